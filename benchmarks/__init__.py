@@ -1,0 +1,1 @@
+"""Speed and memory, each beside its baseline. Run one with ``python -m benchmarks.NAME``."""
