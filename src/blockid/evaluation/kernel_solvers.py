@@ -1,0 +1,115 @@
+r"""Three ways to fit Gaussian kernel ridge regression: exact, low-rank and local.
+
+Each approximates $\hat y(u) = k(u, X)(K + \alpha I)^{-1} Y$ with
+$k(u, v) = \exp(-\gamma \lVert u - v \rVert^2)$. Inputs are standardised float64 tensors.
+"""
+
+import torch
+from scipy.linalg import lapack
+from torch import Tensor
+
+__all__ = ["Nystroem", "exact_predict", "local_predict", "ridge_solve"]
+
+# Kernel values stop at exp(-30): smaller ones breed subnormal numbers, which stall a CPU.
+_LEAST_EXPONENT = -30.0
+_JITTER = 1e-8
+
+
+def _squared_distances(u: Tensor, v: Tensor) -> Tensor:
+    distances = (-2 * u) @ v.mT
+    distances += u.square().sum(-1)[..., :, None]
+    distances += v.square().sum(-1)[..., None, :]
+    return distances
+
+
+def _kernel(u: Tensor, v: Tensor, gamma: float, dtype: torch.dtype = torch.float64) -> Tensor:
+    return _squared_distances(u, v).to(dtype).mul_(-gamma).clamp_(_LEAST_EXPONENT, 0).exp_()
+
+
+def _cholesky_solve(factor: Tensor, right: Tensor) -> Tensor:
+    half = torch.linalg.solve_triangular(factor, right, upper=False)
+    solution: Tensor = torch.linalg.solve_triangular(factor.mT, half, upper=True)
+    return solution
+
+
+def ridge_solve(gram: Tensor, right: Tensor, alpha: float) -> Tensor:
+    """Solve ``(gram + alpha I) w = right``, batched, without waiting for the device."""
+    shifted = gram.clone()
+    shifted.diagonal(dim1=-2, dim2=-1).add_(alpha)
+    return _cholesky_solve(torch.linalg.cholesky_ex(shifted).L, right)
+
+
+def _dual_weights_on_cpu(x: Tensor, y: Tensor, gamma: float, alpha: float) -> Tensor:
+    """Fill one triangle of the kernel matrix and factorise it in place.
+
+    Single precision halves time and memory, and its rounding error is far below the ridge
+    unless that is tiny. Double precision takes over then, or if the factorisation fails.
+    """
+    dtypes = (torch.float32, torch.float64) if alpha >= 1e-4 else (torch.float64,)
+    for dtype in dtypes:
+        matrix = torch.empty(len(x), len(x), dtype=dtype)
+        for start in range(0, len(x), 64):
+            stop = start + 64
+            matrix[start:stop, start:] = _kernel(x[start:stop], x[start:], gamma, dtype)
+        matrix.diagonal().fill_(1 + alpha)
+        solve = lapack.sposv if dtype == torch.float32 else lapack.dposv
+        weights, info = solve(matrix.numpy().T, y.to(dtype).numpy(), lower=1, overwrite_a=1)[1:]
+        del matrix
+        if info == 0:
+            return torch.from_numpy(weights).double()
+    raise torch.linalg.LinAlgError(f"the kernel matrix is singular at alpha={alpha:g}")
+
+
+def exact_predict(x: Tensor, y: Tensor, x_new: Tensor, gamma: float, alpha: float) -> Tensor:
+    """Fit on all of ``(x, y)`` and predict at ``x_new``: one $n^3/3$ factorisation."""
+    if x.is_cpu:
+        weights, rows = _dual_weights_on_cpu(x, y, gamma, alpha), 64
+    else:
+        weights, rows = ridge_solve(_kernel(x, x, gamma), y, alpha), 8192
+    return torch.cat([_kernel(part, x, gamma) @ weights for part in x_new.split(rows)])
+
+
+def local_predict(
+    x: Tensor, y: Tensor, x_new: Tensor, gammas: list[float], neighbours: int = 32
+) -> Tensor:
+    """Predict each new row from its nearest neighbours alone; shape (gammas, rows, targets).
+
+    This is close to the exact fit for a narrow kernel, which is where low rank fails.
+    """
+    distances = _squared_distances(x_new, x)
+    nearest = distances.topk(min(neighbours, len(x)), largest=False).indices
+    near_x, near_y = x[nearest], y[nearest]
+    predictions = []
+    for gamma in gammas:
+        weights = ridge_solve(_kernel(near_x, near_x, gamma), near_y, alpha=0.1)
+        predictions.append((_kernel(x_new[:, None], near_x, gamma) @ weights)[:, 0])
+    return torch.stack(predictions)
+
+
+class Nystroem:
+    r"""Features $\phi$ with $\phi(u)^\top\phi(v) \approx k(u, v)$, from evenly spaced rows.
+
+    Ridge regression on them is exact when every training row is a landmark.
+    """
+
+    def __init__(self, x: Tensor, gamma: float, rank: int) -> None:
+        rank = min(rank, len(x))
+        self.gamma = gamma
+        self.landmarks = x[torch.arange(rank, device=x.device) * len(x) // rank]
+        gram = _kernel(self.landmarks, self.landmarks, gamma)
+        gram.diagonal().fill_(1 + _JITTER)
+        self.factor = torch.linalg.cholesky_ex(gram).L
+
+    def features(self, x: Tensor) -> Tensor:
+        """Return $\\phi(x)$, of shape (rows, rank)."""
+        similarity = _kernel(x, self.landmarks, self.gamma)
+        features: Tensor = torch.linalg.solve_triangular(self.factor, similarity.mT, upper=False)
+        return features.mT
+
+    def predict(self, x: Tensor, y: Tensor, x_new: Tensor, alpha: float) -> Tensor:
+        """Fit on all of ``(x, y)`` and predict at ``x_new``."""
+        features = self.features(x)
+        weights = ridge_solve(features.mT @ features, features.mT @ y, alpha)
+        dual = torch.linalg.solve_triangular(self.factor.mT, weights, upper=True)
+        parts = x_new.split(8192)
+        return torch.cat([_kernel(part, self.landmarks, self.gamma) @ dual for part in parts])
