@@ -1,0 +1,18 @@
+"""Proofs, experiments and audits on when learned representations are identifiable."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from blockid.evaluation.audit import audit
+
+__all__ = ["audit"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `blockid --help` does not wait for torch.
+    if name == "audit":
+        from blockid.evaluation.audit import audit
+
+        return audit
+    raise AttributeError(f"module 'blockid' has no attribute {name!r}")

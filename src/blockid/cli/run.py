@@ -1,0 +1,71 @@
+"""``blockid run``: one run of one experiment."""
+
+import argparse
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from blockid.errors import UserError
+
+HELP = "run one experiment, or show its stored record"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("experiment", help="numerical, causal3dident, mpi3d, icm, vae, ...")
+    parser.add_argument("--profile", default="laptop", help="smoke, laptop (default) or paper")
+    parser.add_argument("--seed", type=int, help="seed of the run (default 0)")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change one setting; may be repeated",
+    )
+    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda or mps")
+    parser.add_argument("--recompute", action="store_true", help="train even if there is a record")
+    parser.add_argument("--json", action="store_true", help="print the whole record")
+    parser.add_argument(
+        "--settings", action="store_true", help="print the settings and stop, without training"
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    changes: dict[str, Any] = {}
+    for assignment in args.set:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set {assignment!r} has no value. Write it as --set KEY=VALUE.")
+        changes[name.strip()] = value.strip()
+    if args.seed is not None:
+        if changes.setdefault("seed", str(args.seed)) != str(args.seed):
+            raise UserError("--seed and --set seed= disagree. Give the seed once.")
+
+    from blockid.experiments.registry import get_experiment
+
+    experiment = get_experiment(args.experiment)
+    config = experiment.configure(args.profile, **changes)
+    if args.settings:
+        print("\n".join(f"{name} = {value}" for name, value in config.model_dump().items()))
+        return 0
+    record = experiment.run(config, args.device, args.recompute)
+    if args.json:
+        print(record.to_json(), end="")
+    else:
+        print(
+            f"{record.experiment} {record.key}: seed {record.seed}, {record.status}, "
+            f"{record.wall_seconds:.0f} s on {record.hardware}"
+        )
+        lines = dict(_flatten(record.scores))
+        for name, text in lines.items():
+            print(f"  {name:<{max(map(len, lines))}}  {text}")
+    if record.status != "ok":
+        print(f"blockid: the run {record.status}; try a lower learning rate", file=sys.stderr)
+    return 1 if record.status == "diverged" else 0
+
+
+def _flatten(scores: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in scores.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, f"{value:6.3f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Generative processes, data sets and the views drawn from them."""

@@ -1,0 +1,82 @@
+"""The Gaussian latent process of section 5.1, and the second view that changes its style."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+__all__ = ["PROCESSES", "Dependence", "LatentProcess"]
+
+
+class Dependence(NamedTuple):
+    """The three switches of the table in section 5.1."""
+
+    change_probability: float
+    statistical: bool
+    causal: bool
+
+
+PROCESSES = {
+    "all-change": Dependence(1.0, statistical=False, causal=False),
+    "some-change": Dependence(0.75, statistical=False, causal=False),
+    "statistical": Dependence(0.75, statistical=True, causal=False),
+    "causal": Dependence(0.75, statistical=True, causal=True),
+}
+
+
+class LatentProcess(nn.Module):
+    r"""Content :math:`c \sim N(0, \Sigma_c)` and style :math:`s \sim N(a + Bc, \Sigma_s)`.
+
+    The second view keeps :math:`c`. It adds :math:`N(0, \Sigma)` noise to the style, each
+    coordinate with probability ``change_probability``. Under statistical dependence the three
+    covariances are separate Wishart draws, as in appendix D (the released code reuses
+    :math:`\Sigma_s` for content); otherwise they are identities. Under causal dependence :math:`a`
+    and :math:`B` are standard normal; otherwise zero. All are drawn whatever the switches say, so
+    the four processes of one seed differ only in the switches.
+    """
+
+    #: ``z = offset + noise @ factor.T`` for standard normal noise.
+    offset: Tensor
+    factor: Tensor
+    change_factor: Tensor
+
+    def __init__(
+        self, content_size: int, style_size: int, dependence: Dependence, rng: np.random.Generator
+    ) -> None:
+        super().__init__()
+        self.content_size, self.style_size = content_size, style_size
+        self.change_probability = dependence.change_probability
+        # For a square standard normal G, the product G G^T is Wishart(I, size).
+        roots = [rng.standard_normal((n, n)) for n in (content_size, style_size, style_size)]
+        content, style, change = roots if dependence.statistical else map(np.eye, map(len, roots))
+        a = rng.standard_normal(style_size) * dependence.causal
+        b = rng.standard_normal((style_size, content_size)) * dependence.causal
+        buffers = {
+            "offset": np.concatenate([np.zeros(content_size), a]),
+            "factor": np.block([[content, np.zeros(b.T.shape)], [b @ content, style]]),
+            "change_factor": change,
+        }
+        for name, values in buffers.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
+
+    def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
+        """Latents ``(count, content_size + style_size)``, content first."""
+        noise = torch.randn(count, len(self.offset), generator=generator, device=self.offset.device)
+        return torch.addmm(self.offset, noise, self.factor.T)
+
+    def change_style(self, z: Tensor, generator: torch.Generator | None = None) -> Tensor:
+        """The latents of the second view."""
+        shape = (len(z), self.style_size)
+        change = torch.randn(shape, generator=generator, device=z.device) @ self.change_factor.T
+        chosen = torch.rand(shape, generator=generator, device=z.device) < self.change_probability
+        return z + nn.functional.pad(change * chosen, (self.content_size, 0))
+
+    def covariance(self) -> Tensor:
+        """The covariance of the latents."""
+        return self.factor @ self.factor.T
+
+    def style_ceiling(self) -> Tensor:
+        """For each style coordinate, the best R² that any function of the content reaches."""
+        variances = self.factor[self.content_size :].square()
+        return variances[:, : self.content_size].sum(1) / variances.sum(1)

@@ -1,0 +1,1 @@
+"""One module for each experiment: a config, its profiles, and a run that yields a record."""

@@ -1,0 +1,1 @@
+"""Encoders, flows and generative models."""

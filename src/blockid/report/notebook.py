@@ -1,0 +1,130 @@
+"""What a chapter calls: its parameters, its runs, and showing results with their provenance."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from blockid.config import validate
+from blockid.experiments.base import Experiment
+from blockid.experiments.registry import get_table
+from blockid.experiments.tables import TableResult
+from blockid.report import style
+from blockid.report.parameters import CommonParameters, check_injected
+from blockid.report.provenance import command_for, provenance_html
+from blockid.report.tables import format_table, html_table
+from blockid.results.record import Record
+from blockid.training.device import resolve_device
+
+__all__ = ["Chapter", "start"]
+
+Source = Record | TableResult
+
+
+def start(namespace: Mapping[str, Any]) -> "Chapter":
+    """Validate a notebook's parameters, given its ``globals()``, and set the plot style."""
+    check_injected(namespace)
+    given = {name: namespace[name] for name in CommonParameters.model_fields if name in namespace}
+    style.apply()
+    return Chapter(validate(CommonParameters, given))
+
+
+class Chapter:
+    """A running notebook, with its validated ``profile``, ``seed``, ``device``, ``recompute``."""
+
+    def __init__(self, parameters: CommonParameters) -> None:
+        self.profile, self.seed = parameters.profile, parameters.seed
+        self.device = resolve_device(parameters.device)
+        self.recompute = parameters.recompute
+        self._tables: dict[str, TableResult] = {}
+
+    def run(
+        self, experiment: Experiment[Any], short: Mapping[str, Any] | None = None, **changes: Any
+    ) -> Record:
+        """A live run at the chapter's profile, seed and device.
+
+        Args:
+            experiment: What to run.
+            short: Settings that make the run brief. They apply at ``laptop`` only.
+            changes: Settings from the notebook's parameters; ``None`` leaves one unchanged.
+        """
+        settings = {"seed": self.seed, **((short or {}) if self.profile == "laptop" else {})}
+        settings |= {name: value for name, value in changes.items() if value is not None}
+        config = experiment.configure(self.profile, **settings)
+        return experiment.run(config, self.device, self.recompute)
+
+    def load(self, name: str) -> TableResult:
+        """A table from records. Only ``smoke`` trains the missing runs; others would take hours."""
+        if name not in self._tables:
+            train = self.profile == "smoke"
+            self._tables[name] = get_table(name).load(self.profile, train=train, device=self.device)
+        return self._tables[name]
+
+    def table(self, name: str) -> None:
+        """Show a table, ours beside the paper's, with its provenance and downloads."""
+        result = self.load(name)
+        stem = name.replace("/", "-")
+        downloads = {
+            "CSV": (f"{stem}.csv", format_table(result, "csv")),
+            "LaTeX": (f"{stem}.tex", format_table(result, "latex")),
+        }
+        markup = html_table(result) + self._provenance([result], downloads)
+        display({"text/html": markup, "text/plain": format_table(result)}, raw=True)
+
+    def frame(self, frame: pd.DataFrame, records: Iterable[Source] = (), digits: int = 2) -> None:
+        """Show a data frame, with the provenance of the records or tables that it comes from."""
+        markup = frame.to_html(
+            classes="table",
+            border=0,
+            na_rep="–",
+            index=not isinstance(frame.index, pd.RangeIndex),
+            float_format=lambda value: f"{round(value, digits) + 0.0:.{digits}f}",
+        )
+        markup = f'<div class="blockid-table" style="overflow-x: auto" tabindex="0">{markup}</div>'
+        if sources := list(records):
+            markup += self._provenance(sources)
+        display({"text/html": markup, "text/plain": frame.to_string()}, raw=True)
+
+    def figure(self, figure: Figure, records: Iterable[Source] = ()) -> None:
+        """Show a figure, with the provenance of the records or tables that it comes from."""
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", bbox_inches="tight")
+        plt.close(figure)
+        display({"image/png": picture.getvalue(), "text/plain": "<Figure>"}, raw=True)
+        self.provenance(records)
+
+    def provenance(self, records: Iterable[Source] = ()) -> None:
+        """Show where the output above comes from."""
+        display({"text/html": self._provenance(list(records))}, raw=True)
+
+    def glue(self, **values: Any) -> None:
+        """Offer numbers or text to the prose, as in ``{glue:text}`name:.2f```."""
+        for name, value in values.items():
+            value = float("nan") if value is None else value
+            value = value.item() if isinstance(value, np.generic) else value
+            # MyST-NB's own `glue` writes this output, but importing it loads all of Sphinx.
+            prefix = "application/papermill.record/"
+            metadata = {"scrapbook": {"name": name, "mime_prefix": prefix}}
+            text = value if isinstance(value, str) else repr(value)
+            display({f"{prefix}text/plain": text}, raw=True, metadata=metadata)
+
+    def _provenance(
+        self, sources: Sequence[Source], downloads: Mapping[str, tuple[str, str]] | None = None
+    ) -> str:
+        if not sources:
+            live = f"Computed in this notebook · profile {self.profile} · seed {self.seed}"
+            return f'<p class="blockid-provenance">{live}</p>'
+        tables = [source for source in sources if isinstance(source, TableResult)]
+        records = [source for source in sources if isinstance(source, Record)]
+        commands = [command_for(record) for record in records]
+        if tables:
+            names = " ".join(result.table.name for result in tables)
+            commands.append(f"blockid sweep {names} --profile {self.profile} --recompute")
+        records += [record for result in tables for record in result.records]
+        distinct = list({record.key: record for record in records}.values())
+        return provenance_html(self.profile, distinct, commands, downloads)

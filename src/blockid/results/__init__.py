@@ -1,0 +1,1 @@
+"""Run records, their store, the published figures and the comparison between them."""

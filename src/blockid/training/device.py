@@ -1,0 +1,77 @@
+"""Choosing a device, and the arithmetic that networks use on it."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+import torch
+
+from blockid.config import Precision
+from blockid.errors import UserError
+
+__all__ = ["autocast", "describe", "network_dtype", "resolve_device", "tensor_float"]
+
+
+def resolve_device(name: str | torch.device = "auto") -> torch.device:
+    """Turn ``auto``, ``cpu``, ``cuda``, ``cuda:N`` or ``mps`` into a device that is present."""
+    has_mps = torch.backends.mps.is_available()
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"
+    try:
+        device = torch.device(name)
+    except (RuntimeError, TypeError):
+        device = None
+    if device is None or device.type not in ("cpu", "cuda", "mps"):
+        raise UserError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N, mps.")
+    count = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(has_mps)}[device.type]
+    if (device.index or 0) >= count:
+        raise UserError(
+            f"The device {str(name)!r} is not available: PyTorch finds {count} of that kind. "
+            "Use the device 'auto' or 'cpu'."
+        )
+    if device.type == "cuda" and device.index is None:
+        return torch.device("cuda", torch.cuda.current_device())
+    return device
+
+
+def network_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
+    """bfloat16 where the hardware computes in it natively, otherwise float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native and precision == "auto" else torch.float32
+
+
+def autocast(device: torch.device, precision: Precision = "auto") -> AbstractContextManager[object]:
+    """Run a network in :func:`network_dtype`. Losses and regressions belong outside."""
+    if network_dtype(device, precision) == torch.float32:
+        return nullcontext()
+    # The cache of cast weights would outlive a CUDA graph's capture.
+    return torch.autocast(device.type, dtype=torch.bfloat16, cache_enabled=False)
+
+
+@contextmanager
+def tensor_float(precision: Precision = "auto") -> Iterator[None]:
+    """Let a GPU multiply float32 matrices on its tensor cores, at ten bits of mantissa."""
+    before = torch.backends.cuda.matmul.allow_tf32
+    torch.backends.cuda.matmul.allow_tf32 = precision == "auto"
+    try:
+        yield
+    finally:
+        torch.backends.cuda.matmul.allow_tf32 = before
+
+
+def describe(device: torch.device) -> str:
+    """Name the hardware, for a record."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    name = platform.processor() or platform.machine()
+    if (cpuinfo := Path("/proc/cpuinfo")).is_file():
+        models = [line for line in cpuinfo.read_text().splitlines() if "model name" in line]
+        name = models[0].partition(":")[2].strip() if models else name
+    if device.type == "mps":
+        return f"{name} (MPS)"
+    threads = torch.get_num_threads()
+    return f"{name}, {threads} thread{'s' * (threads > 1)}"

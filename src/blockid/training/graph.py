@@ -1,0 +1,78 @@
+"""Replaying a training step as a CUDA graph, which removes Python from the loop."""
+
+import warnings
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from blockid.training import sharing
+
+__all__ = ["GraphedStep", "Step"]
+
+#: One whole optimisation step. It returns its loss terms by name, as tensors on the device.
+Step = Callable[[], dict[str, Tensor]]
+
+# Libraries allocate workspaces, compile kernels and check themselves during their first calls.
+_EAGER_STEPS = 3
+
+
+class GraphedStep:
+    """Run the first steps as they are, then capture one and replay it.
+
+    The eager steps double as a check: if the last of them makes the host wait for the device, the
+    step cannot be captured, and it stays eager with a warning. Call it inside
+    :func:`blockid.training.sharing.turn`.
+    """
+
+    def __init__(self, step: Step, generator: torch.Generator) -> None:
+        self._step = step
+        self._generator = generator
+        self._calls = 0
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._terms: dict[str, Tensor] = {}
+
+    def __call__(self, repeats: int) -> dict[str, Tensor]:
+        """Take ``repeats`` steps, wait for them, and return the terms of the last."""
+        for _ in range(repeats):
+            self._calls += 1
+            if self._graph is not None:
+                self._graph.replay()
+            elif self._calls == _EAGER_STEPS:
+                self._check_and_capture()
+            else:
+                self._terms = self._step()
+        done = torch.cuda.current_stream().record_event()
+        with sharing.released():
+            done.synchronize()
+        return self._terms
+
+    def _check_and_capture(self) -> None:
+        mode = torch.cuda.get_sync_debug_mode()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            torch.cuda.set_sync_debug_mode("warn")
+            try:
+                terms = self._step()
+            finally:
+                torch.cuda.set_sync_debug_mode(mode)
+        waits = [w for w in caught if "called a synchronizing" in str(w.message)]
+        if waits:
+            self._terms = terms
+            warnings.warn(
+                f"The training step waits for the GPU at {waits[0].filename}:{waits[0].lineno}, so "
+                "it runs without a CUDA graph, more slowly.",
+                stacklevel=2,
+            )
+            return
+        graph = torch.cuda.CUDAGraph()
+        graph.register_generator_state(self._generator)
+        # Other threads may be waiting on their own events, which the default mode forbids.
+        graph.capture_begin(capture_error_mode="thread_local")
+        try:
+            self._terms = self._step()
+        finally:
+            graph.capture_end()
+        for name, value in terms.items():
+            self._terms[name].copy_(value)  # capturing computes nothing
+        self._graph = graph

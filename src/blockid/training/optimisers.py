@@ -1,0 +1,53 @@
+"""Optimisers and schedules whose step stays on the device."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor
+
+__all__ = ["adam", "geometric_ramp", "warm_up_and_decay"]
+
+
+def adam(
+    parameters: Iterable[Tensor],
+    learning_rate: float | Tensor,
+    betas: tuple[float, float] = (0.9, 0.999),
+    weight_decay: float = 0.0,
+    decoupled: bool = False,
+) -> torch.optim.Adam:
+    """Fused Adam that a CUDA graph can replay. ``decoupled`` weight decay makes it AdamW."""
+    parameters = list(parameters)
+    kind = parameters[0].device.type
+    return torch.optim.Adam(
+        parameters,
+        learning_rate,
+        betas,
+        weight_decay=weight_decay,
+        decoupled_weight_decay=decoupled,
+        fused=kind in ("cpu", "cuda"),
+        capturable=kind == "cuda",
+    )
+
+
+def warm_up_and_decay(peak: float, warm_up: float = 0.05) -> Callable[[float], float]:
+    """Rise linearly to ``peak`` over the share ``warm_up`` of a run, then fall along a cosine."""
+
+    def rate(progress: float) -> float:
+        if progress < warm_up:
+            return peak * progress / warm_up
+        return peak * (1 + math.cos(math.pi * (progress - warm_up) / (1 - warm_up))) / 2
+
+    return rate
+
+
+def geometric_ramp(
+    first: float, last: float, start: float = 0.0, end: float = 1.0
+) -> Callable[[float], float]:
+    """Stay at ``first`` until ``start``, then move by equal ratios to reach ``last`` at ``end``."""
+
+    def value(progress: float) -> float:
+        share = min(max((progress - start) / (end - start), 0.0), 1.0)
+        return first * math.pow(last / first, share)
+
+    return value

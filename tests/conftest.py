@@ -1,0 +1,31 @@
+import os
+
+# One thread a process: the tests run on several workers.
+for _library in ("OMP", "MKL", "OPENBLAS"):
+    os.environ.setdefault(f"{_library}_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "agg")
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+settings.register_profile(
+    "blockid", derandomize=True, deadline=None, database=None, max_examples=25
+)
+settings.load_profile("blockid")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test starts with an empty store, and never touches the user's."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("BLOCKID_HOME", str(folder))
+    monkeypatch.delenv("BLOCKID_DATA", raising=False)
+    return folder
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
