@@ -1,0 +1,133 @@
+"""Images on disk: written once under a lock, then memory-mapped by every process.
+
+An entry is a folder with ``images.npy``, ``factors.npy``, ``classes.npy`` and ``about.json``. It
+is built under another name and renamed when complete, so a crash leaves nothing that looks whole.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from blockid.errors import UserError
+from blockid.files import set_aside
+from blockid.paths import home
+
+__all__ = ["Batch", "Contents", "cached", "open_images", "staged"]
+
+#: Some rows' numbers, and their uint8 images ``(n, 3, size, size)``.
+Batch = tuple[Iterable[int], NDArray[np.uint8]]
+Entry = tuple[NDArray[np.uint8], NDArray[np.float32], NDArray[np.int64], dict[str, Any]]
+
+_maps: WeakValueDictionary[tuple[Path, int, int, int], NDArray[np.uint8]] = WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What goes into an entry. The batches are read once, and may come in any order."""
+
+    factors: NDArray[Any]
+    classes: NDArray[Any]
+    size: int
+    batches: Iterable[Batch]
+    about: dict[str, Any]
+
+
+def cached(stem: str, count: int | None, build: Callable[[], Contents]) -> Entry:
+    """The first ``count`` rows (None: all) of the sequence named ``stem``, built if need be."""
+    root = home() / "images"
+    if entry := _find(root, stem, count):
+        return entry
+    folder = root / f"{stem}-{count or 'all'}"
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / f".{folder.name}.lock"):
+            if entry := _find(root, stem, count):  # another process built it while we waited
+                return entry
+            contents = build()
+            with staged(folder) as scratch:
+                _write(scratch, contents)
+    except OSError as error:
+        raise UserError(
+            f"Could not cache images in {root}: {error}. "
+            "Free some space, or set BLOCKID_HOME to another folder."
+        ) from error
+    return _read(folder)
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder, which becomes ``folder`` if the block succeeds. Hold a lock."""
+    scratch = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def open_images(path: Path) -> NDArray[np.uint8]:
+    """Map a file of images. A process maps it once, so its users can tell that they share it."""
+    status = path.stat()
+    key = (path, status.st_ino, status.st_mtime_ns, status.st_size)
+    if (images := _maps.get(key)) is None:
+        images = _maps[key] = np.load(path, mmap_mode="r")
+    return images
+
+
+def _find(root: Path, stem: str, count: int | None) -> Entry | None:
+    for folder in sorted(root.glob(f"{stem}-*")):
+        rows = folder.name.removeprefix(f"{stem}-")
+        if rows == "all" or (count and rows.isdigit() and int(rows) >= count):
+            try:
+                images, factors, classes, about = _read(folder)
+            except (FileNotFoundError, ValueError, EOFError) as error:
+                set_aside(folder, error)
+                continue
+            if len(images) >= (count or 0):
+                return images[:count], factors[:count], classes[:count], about
+    return None
+
+
+def _read(folder: Path) -> Entry:
+    images = open_images(folder / "images.npy")
+    factors, classes = np.load(folder / "factors.npy"), np.load(folder / "classes.npy")
+    return images, factors, classes, json.loads((folder / "about.json").read_text())
+
+
+def _write(folder: Path, contents: Contents) -> None:
+    shape = (len(contents.factors), 3, contents.size, contents.size)
+    stride = 3 * contents.size**2
+    needed, free = shape[0] * stride, shutil.disk_usage(folder).free
+    if needed > free:
+        raise OSError(f"they need {needed / 1e9:.1f} GB and the disk has {free / 1e9:.1f} GB free")
+    # Through a memory map, a full disk would kill the process instead of raising an error.
+    bar = tqdm(desc=contents.about["label"], total=shape[0], unit=" images", delay=10, leave=False)
+    with bar, (folder / "images.npy").open("wb") as file:
+        header = {"descr": "|u1", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        start = file.tell()
+        for rows, images in contents.batches:
+            for row, image in zip(rows, images, strict=True):
+                file.seek(start + int(row) * stride)
+                file.write(image.tobytes())
+            bar.update(len(images))
+        file.flush()
+        os.fsync(file.fileno())
+    np.save(folder / "factors.npy", contents.factors.astype(np.float32))
+    np.save(folder / "classes.npy", contents.classes.astype(np.int64))
+    (folder / "about.json").write_text(json.dumps(contents.about))

@@ -1,0 +1,204 @@
+"""Read and write the layout of the official Causal3DIdent files (Zenodo record 4784282).
+
+For each class ``k``, ``trainset/`` and ``testset/`` hold ``raw_latents_k.npy``, ``latents_k.npy``
+and ``images_k/``, in which row ``j`` is the PNG named ``j``. The archives are read as streams and
+never unpacked. There is no official validation set: the last fifth of ``testset`` serves as one.
+"""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import io
+import json
+import re
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from blockid.data.cache import Batch, Contents
+from blockid.data.causal3dident import CLASSES, FACTORS
+from blockid.data.download import fetch, verify
+from blockid.errors import UserError
+from blockid.paths import data_dir
+
+__all__ = ["FOLDERS", "fingerprint", "locate", "read", "resize", "write"]
+
+FOLDERS = {"train": "trainset", "validation": "testset", "test": "testset"}
+
+_URL = "https://zenodo.org/records/4784282/files/{}"
+_CHECKSUMS = {
+    "trainset.tar.gz": "md5:acd98fda30eee75856dbbc7c54a27e45",
+    "testset.tar.gz": "md5:c5d9d32d3737e241a2b12b968275fcb8",
+}
+_PER_CLASS = {"trainset": 36_000, "testset": 3_600}
+_STATISTICS = {"mean": [0.4327, 0.2689, 0.2839], "std": [0.1201, 0.1457, 0.1082]}
+_MARKER = "blockid.json"  # says that a folder holds our renders
+_IMAGE = re.compile(r"(?:^|/)images_(\d+)/(\d+)\.png$")
+_LATENTS = re.compile(r"(?:^|/)raw_latents_(\d+)\.npy$")
+_SCENE_UNITS = np.array([2] * 3 + [np.pi / 2] * 7, dtype=np.float32)
+
+
+def locate(split: str, root: Path | None, download: bool) -> Path:
+    """The folder or archive that holds a split. Only the default ``root`` is downloaded to."""
+    name = FOLDERS[split]
+    folder, archive = root or data_dir() / "causal3dident", f"{name}.tar.gz"
+    if (folder / name).is_dir():
+        return folder / name
+    if (folder / archive).is_file():
+        return folder / archive
+    if root is not None:
+        raise UserError(f"{root} holds neither {name}/ nor {archive}. Name the folder that does.")
+    url, checksum = _URL.format(archive), _CHECKSUMS[archive]
+    return fetch(f"causal3dident/{archive}", url, checksum, download=download)
+
+
+def fingerprint(path: Path) -> str:
+    """A short name that changes when the file does, or the entries directly in the folder."""
+    entries = sorted(path.iterdir()) if path.is_dir() else [path]
+    facts = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in entries]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def read(path: Path, split: str, size: int, count: int | None) -> Contents:
+    """Check the folder or archive, and return a split with the classes taking turns."""
+    if path.parent == data_dir() / "causal3dident" and path.is_file():
+        verify(path, _CHECKSUMS[path.name])
+    latents, about = _survey(path)
+    per_class = len(latents)
+    if about is None:
+        whole = per_class == _PER_CLASS[FOLDERS[split]]
+        origin = "official images" if whole else "the user's files in the official layout"
+        about = {"label": f"Causal3DIdent ({origin})", **_STATISTICS}
+
+    boundary = per_class - per_class // 5
+    start, stop = {"test": (0, boundary), "validation": (boundary, per_class)}.get(
+        split, (0, per_class)
+    )
+    rows = range(start * len(CLASSES), stop * len(CLASSES))
+    if (count or 1) > len(rows):
+        raise UserError(f"The {split} split of {path} has only {len(rows):,} images; lower count.")
+    rows = rows[:count]
+    factors = latents.reshape(-1, len(FACTORS))[rows.start : rows.stop]
+    return Contents(factors, np.array(rows) % len(CLASSES), size, _decode(path, rows, size), about)
+
+
+def write(folder: Path, contents: Contents) -> None:
+    """Fill an empty folder such as ``trainset/`` with scenes, equally many of each class."""
+    numbers = np.empty(len(contents.classes), np.int64)
+    for k in range(len(CLASSES)):
+        members = contents.classes == k
+        numbers[members] = np.arange(members.sum())
+        (folder / f"images_{k}").mkdir()
+        np.save(folder / f"raw_latents_{k}.npy", contents.factors[members])
+        np.save(folder / f"latents_{k}.npy", contents.factors[members] * _SCENE_UNITS)
+    digits = len(
+        str(numbers.max() + 1)
+    )  # five for the official training set, four for the test set
+    for rows, images in contents.batches:
+        for row, image in zip(rows, images, strict=True):
+            name = f"images_{contents.classes[row]}/{numbers[row]:0{digits}}.png"
+            Image.fromarray(image.transpose(1, 2, 0)).save(folder / name, compress_level=3)
+    (folder / _MARKER).write_text(json.dumps(contents.about))
+
+
+def resize(image: Image.Image, size: int) -> NDArray[np.uint8]:
+    """A picture as RGB ``(3, size, size)``."""
+    resized = image.convert("RGB").resize((size, size), Image.Resampling.BICUBIC)
+    return np.asarray(resized).transpose(2, 0, 1)
+
+
+def _files(path: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    """Each file's name, with a function that reads it until the next file is reached."""
+    if path.is_dir():
+        for file in [*path.glob("*.*"), *path.glob("images_*/*.png")]:
+            yield file.relative_to(path).as_posix(), _guarded(path, file.read_bytes)
+        return
+    with _guarded(path, lambda: gzip.open(path))() as stream:
+        with _guarded(path, lambda: tarfile.open(fileobj=stream, mode="r|"))() as archive:
+            while member := _guarded(path, archive.next)():
+                if member.isfile():
+                    yield member.name, _guarded(path, archive.extractfile(member).read)
+        # gzip checks its length and CRC only at the very end.
+        while _guarded(path, lambda: stream.read(1 << 20))():
+            pass
+
+
+def _guarded(path: Path, action: Callable[[], Any]) -> Callable[[], Any]:
+    def run() -> Any:
+        try:
+            return action()
+        except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+            raise UserError(
+                f"{path} is truncated or unreadable ({error}). Download or copy it again."
+            ) from error
+
+    return run
+
+
+def _survey(path: Path) -> tuple[NDArray[np.float32], dict[str, Any] | None]:
+    """The latents ``(rows per class, 7, 10)``, once every row is known to have its image."""
+    latents: dict[int, NDArray[np.float32]] = {}
+    numbers: dict[int, list[int]] = {}
+    about = None
+    for name, contents in _files(path):
+        if match := _IMAGE.search(name):
+            numbers.setdefault(int(match[1]), []).append(int(match[2]))
+        elif match := _LATENTS.search(name):
+            latents[int(match[1])] = _parse_latents(contents(), f"{name} in {path}")
+        elif Path(name).name == _MARKER:
+            about = _parse_marker(contents(), f"{name} in {path}")
+    for k, name in enumerate(CLASSES):
+        if k not in latents or k not in numbers:
+            missing = f"raw_latents_{k}.npy" if k not in latents else f"PNG files in images_{k}/"
+            raise UserError(f"{path} lacks class {k} ({name}): it has no {missing}. Restore it.")
+        if sorted(numbers[k]) != list(range(len(latents[k]))):
+            raise UserError(
+                f"In {path}, class {k} has {len(latents[k]):,} rows of latents and "
+                f"{len(numbers[k]):,} images. Each row needs one image, numbered from 0."
+            )
+    counts = [len(latents[k]) for k in range(len(CLASSES))]
+    if len(set(counts)) > 1:
+        raise UserError(f"The classes in {path} have unequal counts, {counts}. Make them equal.")
+    return np.stack([latents[k] for k in range(len(CLASSES))], axis=1), about
+
+
+def _parse_latents(data: bytes, where: str) -> NDArray[np.float32]:
+    try:
+        latents = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False).astype(np.float32)
+    except (ValueError, TypeError, EOFError) as error:
+        raise UserError(f"{where} is not an array of numbers ({error}). Restore it.") from error
+    if latents.shape[1:] != (len(FACTORS),) or not (np.abs(latents) <= 1).all():
+        raise UserError(f"{where} must hold raw latents: ten columns of values in [-1, 1].")
+    return latents
+
+
+def _parse_marker(data: bytes, where: str) -> dict[str, Any]:
+    try:
+        about = json.loads(data)
+        statistics = {key: [float(value) for value in about[key]] for key in _STATISTICS}
+        return {"label": str(about["label"]), **statistics}
+    except (ValueError, TypeError, KeyError) as error:
+        raise UserError(f"{where} is damaged ({error!r}). Render the set again.") from error
+
+
+def _decode(path: Path, rows: range, size: int) -> Iterator[Batch]:
+    for name, contents in _files(path):
+        match = _IMAGE.search(name)
+        if not match or int(match[1]) >= len(CLASSES):
+            continue
+        row = int(match[2]) * len(CLASSES) + int(match[1])
+        if row in rows:
+            try:
+                image = resize(Image.open(io.BytesIO(contents()), formats=["PNG"]), size)
+            except (OSError, SyntaxError) as error:
+                raise UserError(
+                    f"{name} in {path} is not a whole PNG image. Restore it."
+                ) from error
+            yield [row - rows.start], image[None]
