@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
+from PIL import Image
 
 from blockid.config import validate
 from blockid.experiments.base import Experiment
@@ -24,6 +24,8 @@ from blockid.training.device import resolve_device
 __all__ = ["Chapter", "start"]
 
 Source = Record | TableResult
+
+_SHARPNESS = 1.5  # image pixels to a page pixel, for dense screens
 
 
 def start(namespace: Mapping[str, Any]) -> "Chapter":
@@ -93,9 +95,12 @@ class Chapter:
     def figure(self, figure: Figure, records: Iterable[Source] = ()) -> None:
         """Show a figure, with the provenance of the records or tables that it comes from."""
         picture = io.BytesIO()
-        figure.savefig(picture, format="png", bbox_inches="tight")
+        figure.savefig(picture, format="png", bbox_inches="tight", dpi=_SHARPNESS * figure.dpi)
         plt.close(figure)
-        display({"image/png": picture.getvalue(), "text/plain": "<Figure>"}, raw=True)
+        size = {"image/png": {"width": round(Image.open(picture).width / _SHARPNESS)}}
+        display(
+            {"image/png": picture.getvalue(), "text/plain": "<Figure>"}, raw=True, metadata=size
+        )
         self.provenance(records)
 
     def provenance(self, records: Iterable[Source] = ()) -> None:
@@ -106,7 +111,7 @@ class Chapter:
         """Offer numbers or text to the prose, as in ``{glue:text}`name:.2f```."""
         for name, value in values.items():
             value = float("nan") if value is None else value
-            value = value.item() if isinstance(value, np.generic) else value
+            value = value.item() if getattr(value, "ndim", None) == 0 else value
             # MyST-NB's own `glue` writes this output, but importing it loads all of Sphinx.
             prefix = "application/papermill.record/"
             metadata = {"scrapbook": {"name": name, "mime_prefix": prefix}}

@@ -1,0 +1,38 @@
+# Every target sets up what it needs, given Python 3.11 or newer.
+PYTHON ?= python3
+PROFILE ?= laptop
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+
+.PHONY: book test lint unit smoke clean
+
+book: $(VENV)/.book ## build _build/html/index.html
+	$(BIN)/blockid build --profile $(PROFILE) --out _build
+
+test: lint unit smoke ## everything that CI checks
+
+lint: $(VENV)/.dev ## style, types and import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+unit: $(VENV)/.dev ## the tests, on two single-threaded workers
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 -m "not site"
+
+smoke: $(VENV)/.dev ## every chapter from nothing, then every page in a browser
+	$(BIN)/blockid build --profile smoke --out _build/smoke
+	BLOCKID_SITE=_build/smoke/html $(BIN)/pytest -rs -m site tests/book
+
+clean: ## remove built books; records and data sets stay
+	rm -rf _build
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "blockid needs Python 3.11 or newer: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+# The stem is the extra to install.
+$(VENV)/.book $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) install --quiet --constraint constraints.txt --editable ".[$*]"
+	@touch $@

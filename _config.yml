@@ -1,0 +1,55 @@
+# `blockid build` copies this file to a staging folder and completes it there: it adds the files in
+# book/bibliography/ and, where the checkout has a GitHub remote, the repository's address.
+title: Content, style and mechanisms
+author: The blockid developers
+copyright: "2026"
+only_build_toc_files: true
+
+execute:
+  execute_notebooks: "off" # papermill has run them
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, substitution]
+
+launch_buttons: { colab_url: "", binderhub_url: "" } # blockid.book.extension adds its own
+
+latex:
+  use_jupyterbook_latex: false
+
+html:
+  favicon: book/_static/icon.svg
+  use_edit_page_button: false
+
+sphinx:
+  extra_extensions:
+    - blockid.book.extension
+    - blockid.book.listings
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+    - sphinx_exercise
+    - sphinx_proof
+  recursive_update: true
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    bibtex_default_style: plain
+    bibtex_reference_style: author_year
+    blockid_parser: blockid.cli:build_parser
+    html_css_files: [book.css]
+    html_static_path: [book/_static]
+    html_theme_options:
+      navbar_persistent: []
+      show_toc_level: 2
+      use_fullscreen_button: false
+    language: en
+    mathjax3_config:
+      tex:
+        macros:
+          R: '\mathbb{R}'
+          E: '\mathbb{E}'
+    myst_heading_anchors: 3
+    nb_merge_streams: true
+    nitpick_ignore_regex:
+      - ["py:.*", '(matplotlib|numpy|pandas|pathlib|pydantic|sklearn|torch)\..*']

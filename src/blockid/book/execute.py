@@ -1,0 +1,106 @@
+"""Runs one chapter through papermill, in a process and a kernel of its own."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from blockid.book.chapters import Chapter, write_notebook
+from blockid.book.toolchain import BuildError, without_colour
+
+__all__ = ["execute"]
+
+_QUIET_AND_SINGLE_THREADED = {
+    "MKL_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    "TQDM_DISABLE": "1",
+}
+# Kernels that start side by side can pick the same free port.
+_FAILED_START = "Kernel died before replying to kernel_info"
+
+
+def execute(chapter: Chapter, profile: str, environment: Mapping[str, str]) -> NotebookNode:
+    """The executed notebook of ``chapter``, with ``environment`` added to the kernel's.
+
+    Raises ``BuildError`` if a cell raises or writes to standard error, or if the kernel dies.
+    """
+    defaults = {parameter.name: parameter.default for parameter in chapter.parameters()}
+    if "profile" not in defaults:
+        raise BuildError(f"{chapter.page}.py: the parameters cell does not set 'profile'")
+    command = [sys.executable, "-m", "papermill", "in.ipynb", "out.ipynb", "--no-progress-bar"]
+    command += ["--start-timeout", "300"]
+    if defaults["profile"].strip("\"'") != profile:
+        command += ["-r", "profile", profile]
+
+    with tempfile.TemporaryDirectory(prefix="blockid-chapter-") as name:
+        folder = Path(name)
+        write_notebook(chapter.notebook(), folder / "in.ipynb")
+        env = {**os.environ, **_QUIET_AND_SINGLE_THREADED, **_own_kernel(folder), **environment}
+        for _ in range(2):
+            process = subprocess.run(
+                command, cwd=folder, env=env, capture_output=True, text=True, errors="replace"
+            )
+            if _FAILED_START not in process.stderr:
+                break
+        output = folder / "out.ipynb"
+        notebook = nbformat.read(output, 4) if output.exists() else nbformat.v4.new_notebook()
+
+    _check_outputs(chapter, notebook)
+    if process.returncode != 0:
+        raise BuildError(_describe_crash(chapter, notebook, process.stderr))
+    for part in (notebook, *notebook.cells):  # timings and temporary paths
+        part.metadata.pop("papermill", None)
+        part.metadata.pop("execution", None)
+    return notebook
+
+
+def _own_kernel(folder: Path) -> dict[str, str]:
+    """Variables that make ``python3`` this interpreter, whatever the user has registered."""
+    spec = folder / "jupyter" / "kernels" / "python3" / "kernel.json"
+    spec.parent.mkdir(parents=True)
+    argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    spec.write_text(json.dumps({"argv": argv, "display_name": "Python 3", "language": "python"}))
+    return {"JUPYTER_PATH": str(folder / "jupyter"), "IPYTHONDIR": str(folder / "ipython")}
+
+
+def _locate(chapter: Chapter, cell: NotebookNode) -> str:
+    """``notebooks/NAME.py:LINE`` for the first line of ``cell``."""
+    text = chapter.source.read_text("utf-8")
+    offset = text.find(f"\n{cell.source}")
+    line = "" if offset < 0 else ":" + str(text.count("\n", 0, offset) + 2)
+    return f"{chapter.page}.py{line}"
+
+
+def _check_outputs(chapter: Chapter, notebook: NotebookNode) -> None:
+    outputs = [(cell, output) for cell in notebook.cells for output in cell.get("outputs", ())]
+    for cell, output in outputs:
+        if output.output_type == "error":
+            traceback = without_colour("\n".join(output.traceback))
+            raise BuildError(
+                f"{_locate(chapter, cell)}: the cell raised {output.ename}: {output.evalue}\n"
+                f"{traceback}"
+            )
+    for cell, output in outputs:
+        if output.get("name") == "stderr":
+            raise BuildError(
+                f"{_locate(chapter, cell)}: the cell wrote to standard error:\n{output.text}"
+            )
+
+
+def _describe_crash(chapter: Chapter, notebook: NotebookNode, log: str) -> str:
+    started = [c for c in notebook.cells if c.metadata.get("papermill", {}).get("start_time")]
+    where = _locate(chapter, started[-1]) if started else f"{chapter.page}.py"
+    if "Kernel died" in log:
+        return f"{where}: the kernel died; it crashed, exited or ran out of memory"
+    return f"{where}: papermill failed:\n" + "\n".join(log.splitlines()[-15:])

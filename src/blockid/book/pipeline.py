@@ -1,0 +1,161 @@
+"""The whole build: execute the chapters, stage them with the other pages, and typeset strictly."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from blockid import paths
+from blockid.book.cache import ChapterCache
+from blockid.book.chapters import Chapter, find_chapters
+from blockid.book.execute import execute
+from blockid.book.stage import listed_chapters, stage
+from blockid.book.toolchain import BuildError, without_colour
+from blockid.errors import UserError, unknown
+
+__all__ = ["build"]
+
+_PROFILES = ("smoke", "laptop", "paper")
+_COMPLAINT = re.compile(r"\b(WARNING|ERROR|CRITICAL)\b")
+# In a preview, these may point at a page that was left out.
+_LINK_TO_ANOTHER_PAGE = re.compile(
+    r"undefined label|unknown document|term not in glossary|equation not found|"
+    r"label '.*' not found|myst\.xref_missing|(std|prf):\w+ reference target not found"
+)
+
+
+def build(
+    root: Path,
+    out: Path,
+    *,
+    profile: str = "laptop",
+    only: Sequence[str] = (),
+    jobs: int | None = None,
+) -> Path:
+    """Build the project at ``root`` into ``out/html`` and return the path of the front page.
+
+    ``only`` names chapters (``numerical``) or other pages (``book/glossary.md``) to preview on
+    their own. A failed build raises ``BuildError`` and leaves the previous site in place.
+    """
+    if profile not in _PROFILES:
+        raise unknown("profile", profile, _PROFILES)
+    if jobs is not None and jobs < 1:
+        raise UserError(f"--jobs must be at least 1, not {jobs}")
+    chapters, preview = _select(root, only)
+    out = out.expanduser().resolve()
+    site, work = out / "html", out / ".blockid"
+    if site.exists() and not (site / ".buildinfo").exists() and _holds_something(site):
+        raise UserError(f"{site} exists and is not a built book; move it or choose another --out")
+    try:
+        work.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(work / "lock").acquire(timeout=0)
+    except Timeout:
+        raise UserError(
+            f"another build is writing to {out}; wait or choose another --out"
+        ) from None
+    except OSError as error:
+        raise UserError(f"cannot write to {out} ({error.strerror}); choose another --out") from None
+
+    with lock:
+        cache = ChapterCache(work / profile, root, reads_user_store=profile != "smoke")
+        _execute_stale(chapters, cache, profile, jobs or _default_jobs())
+        executed = {chapter: cache.path(chapter) for chapter in chapters}
+        stage(root, work / "stage", executed, profile=profile, only=preview)
+        _say("typesetting")
+        html = _typeset(work / "stage", work / "sphinx", preview=bool(preview))
+        if site.exists():
+            site.rename(work / "sphinx" / "previous")
+        html.rename(site)
+        shutil.rmtree(work / "sphinx")
+    return site / "index.html"
+
+
+def _select(root: Path, only: Sequence[str]) -> tuple[list[Chapter], list[str]]:
+    """The chapters to execute and, for a preview, the pages to show."""
+    if not only:
+        return listed_chapters(root), []
+    pages = [name for name in only if name.endswith(".md")]
+    known = [path.relative_to(root).as_posix() for path in root.glob("book/**/*.md")]
+    for page in pages:
+        if page not in known:
+            raise unknown("page", page, known)
+    names = [name for name in only if name not in pages]
+    chapters = find_chapters(root, names) if names else []
+    return chapters, [c.page for c in chapters] + [page.removesuffix(".md") for page in pages]
+
+
+def _execute_stale(chapters: list[Chapter], cache: ChapterCache, profile: str, jobs: int) -> None:
+    stale = [chapter for chapter in chapters if not cache.path(chapter).exists()]
+    _say(f"{len(stale)} chapters to execute at {profile}, {len(chapters) - len(stale)} unchanged")
+    if stale:  # builds the font cache now, so that no kernel announces it on standard error
+        import matplotlib.font_manager  # noqa: F401
+
+    failures = []
+    with tempfile.TemporaryDirectory(prefix="blockid-home-") as empty:
+        # Kernels run in folders of their own, where a relative path would mean something else.
+        environment = {"BLOCKID_HOME": str(paths.home().resolve())}
+        environment["BLOCKID_DATA"] = str(paths.data_dir().resolve())
+        if profile == "smoke":
+            environment = {"BLOCKID_HOME": empty, "BLOCKID_SHIPPED": "0"}
+            environment["BLOCKID_DATA"] = str(Path(empty, "data"))
+
+        def run(chapter: Chapter) -> None:
+            start = time.monotonic()
+            cache.put(chapter, execute(chapter, profile, environment))
+            _say(f"  {chapter.name}: {time.monotonic() - start:.0f} s")
+
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            futures = {pool.submit(run, chapter): chapter for chapter in stale}
+            for future in as_completed(futures):
+                try:
+                    future.result()
+                except BuildError as error:
+                    _say(f"  {futures[future].name}: failed")
+                    failures.append(str(error))
+        finally:
+            pool.shutdown(cancel_futures=True)
+            cache.seal()
+    if failures:
+        raise BuildError("\n\n".join(sorted(failures)))
+
+
+def _typeset(source: Path, out: Path, *, preview: bool) -> Path:
+    """Run Jupyter Book from nothing, since Sphinx repeats no warning about an unchanged page."""
+    shutil.rmtree(out, ignore_errors=True)
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    command += [str(source), "--path-output", str(out), "--nitpick", "--quiet"]
+    if not preview:
+        command += ["--warningiserror", "--keep-going"]
+    process = subprocess.run(command, cwd=source, capture_output=True, text=True, errors="replace")
+    lines = without_colour(process.stderr).replace(f"{source}{os.sep}", "").splitlines()
+    if preview:
+        lines = [line for line in lines if not _LINK_TO_ANOTHER_PAGE.search(line)]
+    if process.returncode != 0 or any(_COMPLAINT.search(line) for line in lines):
+        # Jupyter Book ends every failure with a traceback of its own that says nothing new.
+        report, _, traceback = "\n".join(lines).partition("Traceback (most recent call last):")
+        raise BuildError(report.strip() or traceback.strip() or process.stdout.strip())
+    return out / "_build" / "html"
+
+
+def _holds_something(path: Path) -> bool:
+    return not path.is_dir() or any(path.iterdir())
+
+
+def _default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)  # each kernel holds its own copy of PyTorch
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,36 @@
+import json
+import sys
+
+import pytest
+
+from blockid.book.chapters import find_chapters
+from blockid.book.execute import execute
+from blockid.book.toolchain import BuildError
+
+
+def run(project, code, profile="laptop"):
+    project.chapter("demo", code)
+    return execute(find_chapters(project.root)[0], profile, {})
+
+
+def test_the_kernel_is_this_interpreter_whatever_is_registered(project, tmp_path, monkeypatch):
+    spec = tmp_path / "jupyter/kernels/python3/kernel.json"
+    spec.parent.mkdir(parents=True)
+    spec.write_text(json.dumps({"argv": ["false"], "display_name": "", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
+    notebook = run(project, "import sys\nprint(sys.executable, profile)", profile="smoke")
+    assert notebook.cells[-1].outputs[0].text == f"{sys.executable} smoke\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("1 / 0", "the cell raised ZeroDivisionError"),
+        ("raise SystemExit(0)", "the cell raised SystemExit"),  # papermill calls this a success
+        ("import warnings\nwarnings.warn('mind')", "the cell wrote to standard error"),
+        ("import os\nos._exit(1)", "the kernel died"),
+    ],
+)
+def test_a_failure_names_the_chapter_the_line_and_the_cause(project, code, cause):
+    with pytest.raises(BuildError, match=f"notebooks/demo.py:10: {cause}"):
+        run(project, code)

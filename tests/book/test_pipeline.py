@@ -1,0 +1,151 @@
+import pytest
+from filelock import FileLock
+
+from blockid.book import pipeline
+from blockid.book.pipeline import build
+from blockid.book.toolchain import BuildError
+from blockid.errors import UserError
+
+CAPTIONED = """
+# %% mystnb={"figure": {"caption": "The finding.", "name": "fig-a"}}
+for text in ("picture", "provenance"):
+    display({"text/html": f"<i>{text}</i>"}, raw=True)
+"""
+
+
+@pytest.fixture
+def executed(monkeypatch, tmp_path):
+    """Replaces the kernels and Sphinx, and lists the chapters that a build asks to have run."""
+    calls = []
+
+    def execute(chapter, profile, environment):
+        calls.append((chapter.name, environment))
+        if "raise" in chapter.source.read_text():
+            raise BuildError(f"{chapter.name} broke")
+        return chapter.notebook()
+
+    def typeset(source, out, preview):
+        (out / "html").mkdir(parents=True)
+        (out / "html/.buildinfo").touch()
+        return out / "html"
+
+    (tmp_path / "package").mkdir()
+    monkeypatch.setattr("blockid.__file__", str(tmp_path / "package/__init__.py"))
+    monkeypatch.setattr(pipeline, "execute", execute)
+    monkeypatch.setattr(pipeline, "_typeset", typeset)
+    return calls
+
+
+def rerun(project, executed, **options):
+    executed.clear()
+    build(project.root, project.root / "out", **options)
+    return sorted(name for name, _ in executed)
+
+
+def test_a_book_builds_and_a_broken_reference_then_fails_without_harming_it(project, tmp_path):
+    prose = "{cite:t}`wang2022` and {py:func}`blockid.errors.unknown`."
+    project.chapter("demo", f"print(6 * 7)\n{CAPTIONED}", prose=prose)
+    before = sorted(project.root.rglob("*"))
+    site = build(project.root, tmp_path / "out").parent
+    page = (site / "notebooks/demo.html").read_text()
+    assert "42" in page and "Wang" in page
+    assert page.index("<i>picture") < page.rindex("The finding.") < page.index("<i>provenance")
+    assert "../source/blockid.errors.html#L-" in page
+    assert (site / "source/blockid.errors.html").exists()
+    assert (site / "index.html").exists()
+    assert (site / "_sources/notebooks/demo.ipynb").exists()
+    assert (site / "_sources/notebooks/demo.py").exists()
+    assert sorted(project.root.rglob("*")) == before
+
+    links = "{ref}`nowhere`, {prf:ref}`no-theorem`, {py:func}`blockid.errors.gone`"
+    project.page("other", f"# Other\n\n{links}\n")
+    with pytest.raises(BuildError, match=r"book/other.md:3.*nowhere") as failure:
+        build(project.root, tmp_path / "out")
+    assert "no-theorem" in str(failure.value) and "errors.gone" in str(failure.value)
+    assert (site / "notebooks/demo.html").read_text() == page
+
+
+def test_a_preview_excuses_only_links_to_other_pages(project, tmp_path):
+    links = "{ref}`a` {doc}`b` {prf:ref}`c` {eq}`d` {numref}`e` {term}`f` [g](h.md)"
+    project.page("other", f"# Other\n\n{links} {{cite:p}}`nobody1999`\n")
+    with pytest.raises(BuildError) as failure:
+        build(project.root, tmp_path / "out", only=["book/other.md"])
+    (complaint,) = str(failure.value).splitlines()
+    assert "nobody1999" in complaint
+
+
+def test_a_missing_page_is_named_before_anything_runs(project, executed):
+    project.chapter("one")
+    project.list("notebooks/absent")
+    with pytest.raises(BuildError, match=r"notebooks/absent\.py does not exist"):
+        rerun(project, executed)
+    assert not executed
+
+
+def test_a_chapter_runs_again_only_when_something_it_reads_changes(project, executed, tmp_path):
+    project.chapter("one")
+    project.chapter("two")
+    assert rerun(project, executed) == ["one", "two"]
+    assert rerun(project, executed) == []
+    project.chapter("two", "2 + 2")
+    assert rerun(project, executed) == ["two"]
+    assert rerun(project, executed, profile="paper") == ["one", "two"]
+    assert rerun(project, executed) == []
+    for store in (project.root / "results", tmp_path / "home/records"):
+        store.mkdir(parents=True)
+        (store / "run.json").write_text("{}")
+        assert rerun(project, executed) == ["one", "two"]
+        assert rerun(project, executed) == []
+
+
+def test_a_change_to_the_package_runs_every_chapter(project, executed, tmp_path):
+    module = tmp_path / "package/__init__.py"
+    module.write_text("a = 1")
+    project.chapter("one")
+    rerun(project, executed)
+    module.write_text("a = 2")
+    assert rerun(project, executed) == ["one"]
+
+
+def test_every_failure_is_reported_and_the_successes_are_kept(project, executed):
+    for name in ("one", "three"):
+        project.chapter(name, "raise")
+    project.chapter("two")
+    with pytest.raises(BuildError, match=r"one broke\s+three broke"):
+        rerun(project, executed)
+    for name in ("one", "three"):
+        project.chapter(name)
+    assert rerun(project, executed) == ["one", "three"]
+
+
+def test_smoke_sees_no_stored_record(project, executed, tmp_path):
+    project.chapter("one")
+    rerun(project, executed, profile="smoke")
+    ((_, environment),) = executed
+    assert environment["BLOCKID_SHIPPED"] == "0"
+    assert environment["BLOCKID_HOME"] != str(tmp_path / "home")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"profile": "lapto"}, "laptop"), ({"only": ["onee"]}, "one"), ({"jobs": 0}, "at least 1")],
+)
+def test_a_bad_option_is_refused(project, executed, options, message):
+    project.chapter("one")
+    with pytest.raises(UserError, match=message):
+        rerun(project, executed, **options)
+
+
+def test_a_folder_that_is_not_a_book_is_never_replaced(project, executed):
+    thesis = project.root / "out/html/thesis.html"
+    thesis.parent.mkdir(parents=True)
+    thesis.touch()
+    with pytest.raises(UserError, match="not a built book"):
+        rerun(project, executed)
+    assert thesis.exists()
+
+
+def test_two_builds_cannot_share_a_folder(project, executed):
+    lock = FileLock(project.root / "out/.blockid/lock")
+    with lock, pytest.raises(UserError, match="another build"):
+        rerun(project, executed)
