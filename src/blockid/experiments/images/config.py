@@ -1,0 +1,105 @@
+"""Settings of an image experiment."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from blockid.config import Config, Plugin, Precision
+from blockid.data.images import ImageSet, load_images
+from blockid.data.views import changed_factors
+from blockid.errors import UserError
+
+__all__ = ["ImageConfig"]
+
+
+class ImageConfig(Config):
+    """Settings shared by both image data sets. The defaults are those of appendix D."""
+
+    data_set: ClassVar[str]
+
+    #: A row of Table 6, such as ``lt:hues`` or ``da:crop-small+colour``; or ``original``.
+    views: str = "da:crop-small+colour"
+    source: Literal["official", "rendered"] = "official"
+    #: Side of the stored images, and of the views that the network sees (by default the same).
+    image_size: int = Field(default=224, ge=16, le=224)
+    view_size: int | None = Field(default=None, ge=16, le=224)
+    #: How many training images; by default the whole split.
+    train_images: int | None = Field(default=None, ge=14)
+    matching: Literal["nearest", "exact"] = "nearest"
+    wrap_hues: bool = False
+
+    network: Literal["resnet18", "locatello", "small"] = "resnet18"
+    #: Channels of each layer of the ``small`` network, and the side of its first layer's patches.
+    widths: tuple[PositiveInt, ...] = Field(default=(32, 64, 64, 128, 128), min_length=1)
+    patch: int = Field(default=4, ge=1, le=16)
+    intermediate_size: PositiveInt = 100
+    output_size: PositiveInt = 8
+
+    objective: Literal["simclr", "barlow-twins", "supervised"] = "simclr"
+    temperature: PositiveFloat = 1.0
+    redundancy_weight: NonNegativeFloat = 0.0051
+    #: Width of a second, discarded head that the same objective trains on the trunk; 0 for none.
+    guide_size: NonNegativeInt = 0
+    guide_temperature: PositiveFloat = 0.1
+    guide_weight: NonNegativeFloat = 1.0
+    #: Values to start from. They reach the stated ones at the share ``ramp`` of the run.
+    initial_temperature: PositiveFloat | None = None
+    initial_crop_area: float | None = Field(default=None, gt=0, le=1)
+    ramp: float = Field(default=0.5, gt=0, le=1)
+
+    steps: NonNegativeInt = 200_000
+    batch_size: int = Field(default=512, ge=2)
+    optimiser: Literal["adam", "muon"] = "adam"
+    learning_rate: PositiveFloat = 1e-4
+    schedule: Literal["constant", "cosine"] = "constant"
+    weight_decay: NonNegativeFloat = 0.0
+    precision: Precision = "auto"
+
+    #: Recipes are settled on ``validation``; the tables use ``test``.
+    split: Literal["test", "validation"] = "test"
+    fit_rows: int = Field(default=10_240, ge=12)
+    #: How many further images score the probes; by default all that remain.
+    test_rows: int | None = Field(default=None, ge=12)
+    #: How many times to score the output during training.
+    probes: NonNegativeInt = 0
+
+    #: ``encoder()`` returns a module that maps images to features, in place of the trunk.
+    encoder: Plugin = None
+    #: ``loss(z, z_tilde)`` returns a scalar, in place of the self-supervised objective.
+    loss: Plugin = None
+    #: ``augmentation(images, generator)`` maps floats in [0, 1] to one view of each.
+    augmentation: Plugin = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        changes_latents = bool(changed_factors(self.views))
+        if changes_latents and self.data_set != "causal3dident":
+            raise UserError(f"{self.views} needs the latents of Causal3DIdent; choose a da: view")
+        if self.objective == "supervised" and (changes_latents or self.loss or self.probes):
+            raise UserError("supervised training takes no lt: view, plug-in loss or probes")
+        if self.matching == "exact" and self.source != "rendered":
+            raise UserError("exact matching renders its second views, so it needs source=rendered")
+        return self
+
+    @property
+    def scores_class(self) -> bool:
+        """Whether the object's class is a factor of its own. In MPI3D it is the shape."""
+        return self.data_set == "causal3dident"
+
+    def load(self, split: str, count: int | None) -> ImageSet:
+        """One split of this config's images."""
+        return load_images(
+            self.data_set,
+            split,
+            source=self.source,
+            size=self.image_size,
+            count=count,
+            wrap_hues=self.wrap_hues,
+        )
