@@ -25,7 +25,7 @@ from blockid.errors import UserError
 from blockid.files import set_aside
 from blockid.paths import home
 
-__all__ = ["Batch", "Contents", "cached", "open_images", "staged"]
+__all__ = ["Batch", "Contents", "cached", "open_images"]
 
 #: Some rows' numbers, and their uint8 images ``(n, 3, size, size)``.
 Batch = tuple[Iterable[int], NDArray[np.uint8]]
@@ -44,6 +44,13 @@ class Contents:
     batches: Iterable[Batch]
     about: dict[str, Any]
 
+    def progress(self) -> Iterator[Batch]:
+        """The batches, with a progress bar if they take a while."""
+        with tqdm(total=len(self.factors), unit=" images", delay=10, leave=False) as bar:
+            for rows, images in self.batches:
+                yield rows, images
+                bar.update(len(images))
+
 
 def cached(stem: str, count: int | None, build: Callable[[], Contents]) -> Entry:
     """The first ``count`` rows (None: all) of the sequence named ``stem``, built if need be."""
@@ -57,7 +64,7 @@ def cached(stem: str, count: int | None, build: Callable[[], Contents]) -> Entry
             if entry := _find(root, stem, count):  # another process built it while we waited
                 return entry
             contents = build()
-            with staged(folder) as scratch:
+            with _staged(folder) as scratch:
                 _write(scratch, contents)
     except OSError as error:
         raise UserError(
@@ -68,8 +75,8 @@ def cached(stem: str, count: int | None, build: Callable[[], Contents]) -> Entry
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder, which becomes ``folder`` if the block succeeds. Hold a lock."""
+def _staged(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder, which becomes ``folder`` if the block succeeds."""
     scratch = folder.with_name(f".{folder.name}.partial")
     shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left
     scratch.mkdir(parents=True)
@@ -116,16 +123,14 @@ def _write(folder: Path, contents: Contents) -> None:
     if needed > free:
         raise OSError(f"they need {needed / 1e9:.1f} GB and the disk has {free / 1e9:.1f} GB free")
     # Through a memory map, a full disk would kill the process instead of raising an error.
-    bar = tqdm(desc=contents.about["label"], total=shape[0], unit=" images", delay=10, leave=False)
-    with bar, (folder / "images.npy").open("wb") as file:
+    with (folder / "images.npy").open("wb") as file:
         header = {"descr": "|u1", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
         start = file.tell()
-        for rows, images in contents.batches:
+        for rows, images in contents.progress():
             for row, image in zip(rows, images, strict=True):
                 file.seek(start + int(row) * stride)
                 file.write(image.tobytes())
-            bar.update(len(images))
         file.flush()
         os.fsync(file.fileno())
     np.save(folder / "factors.npy", contents.factors.astype(np.float32))

@@ -108,7 +108,7 @@ def _stream(path: Path) -> Iterator[tuple[IO[bytes], tuple[int, ...]]]:
                 shape, fortran_order, dtype = np.lib.format.read_array_header_2_0(file)
             if shape[1:] != _IMAGE or dtype != np.uint8 or fortran_order:
                 raise UserError(
-                    f"{path} holds {dtype} {shape}, but MPI3D is uint8 (rows, 64, 64, 3) in C order."
+                    f"{path} holds {dtype} {shape}; MPI3D is uint8 (rows, 64, 64, 3) in C order."
                 )
             known = {math.prod(sizes): sizes for sizes in _VARIANTS}
             if shape[0] not in known:

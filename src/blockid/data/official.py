@@ -90,18 +90,18 @@ def read(path: Path, split: str, size: int, count: int | None) -> Contents:
 
 
 def write(folder: Path, contents: Contents) -> None:
-    """Fill an empty folder such as ``trainset/`` with scenes, equally many of each class."""
+    """Make a folder such as ``trainset/`` from scenes, equally many of each class."""
     numbers = np.empty(len(contents.classes), np.int64)
     for k in range(len(CLASSES)):
         members = contents.classes == k
         numbers[members] = np.arange(members.sum())
-        (folder / f"images_{k}").mkdir()
+        (folder / f"images_{k}").mkdir(parents=True)
         np.save(folder / f"raw_latents_{k}.npy", contents.factors[members])
         np.save(folder / f"latents_{k}.npy", contents.factors[members] * _SCENE_UNITS)
     digits = len(
         str(numbers.max() + 1)
     )  # five for the official training set, four for the test set
-    for rows, images in contents.batches:
+    for rows, images in contents.progress():
         for row, image in zip(rows, images, strict=True):
             name = f"images_{contents.classes[row]}/{numbers[row]:0{digits}}.png"
             Image.fromarray(image.transpose(1, 2, 0)).save(folder / name, compress_level=3)

@@ -1,7 +1,7 @@
 """Pairs of views for contrastive learning: the 18 kinds in Table 6 of von Kügelgen et al. (2021).
 
 ``da:`` kinds augment one image twice. ``lt:`` kinds pair an image with one whose latents were
-partly redrawn, and do not augment. Rows are drawn with replacement, where the paper's code shuffles.
+partly redrawn, and do not augment. We draw rows with replacement; the paper's code shuffles them.
 """
 
 from __future__ import annotations
@@ -111,7 +111,8 @@ def make_views(
         second = _Nearest(images, columns, where, tuned)
     if augmentation is not None:
         recipe = Recipe()
-    augmenter = Augmenter(recipe, images.size, size, images.mean, images.std, where, dtype, tuned)
+    statistics = images.mean, images.std
+    augmenter = Augmenter(recipe, images.size, int(size), *statistics, where, dtype, tuned)
     return Views(images, augmenter, store, second, partners, augmentation)
 
 

@@ -22,14 +22,17 @@ from blockid.data.augment import plan as p
 __all__ = ["apply_plan"]
 
 Array = NDArray[Any]
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_OPTIONS = {"fastmath": True, "error_model": "numpy"}
+# Only the entry point is called from Python; wrappers for the rest would slow the compilation.
+_compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
 def apply_plan(
     images: Array, rows: Tensor, plan: Tensor, size: int, affine: Tensor, recipe: p.Recipe
 ) -> Tensor:
     """Augment ``images[rows]``, scale and shift by ``affine`` ``(2, 3)``; channels come last."""
-    out = torch.empty(len(rows), size, size, 3, dtype=torch.float32)
+    # NumPy asks for huge pages; faulting in small ones would take as long as the arithmetic.
+    out = torch.from_numpy(np.empty((len(rows), size, size, 3), np.float32))
     resample = recipe.min_area is not None or size != images.shape[-1]
     flat = images.reshape(len(images), 3, -1).view()
     flat.flags.writeable = False  # one compiled signature serves maps and arrays alike
@@ -47,7 +50,7 @@ def apply_plan(
     return out.permute(0, 3, 1, 2)
 
 
-@_compiled
+@numba.njit(cache=True, nogil=True, **_OPTIONS)
 def _augment(
     images: Array, rows: Array, plan: Array, affine: Array, resample: bool, out: Array
 ) -> None:
