@@ -162,7 +162,7 @@ class Report:
     ) -> None:
         """Add two costs. ``target`` is the least acceptable ratio of ``baseline`` to ``ours``."""
         ratio = baseline / ours
-        goal = None if target is None else (f"≥ {target:g}×", ratio >= target)  # noqa: RUF001
+        goal = None if target is None else (f"≥ {target:g}×", ratio >= target)
         self._add(case, unit, baseline, ours, ratio, goal)
 
     def limit(

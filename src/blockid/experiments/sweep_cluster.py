@@ -1,0 +1,177 @@
+"""Dask workers for a sweep: on this machine, behind an existing scheduler, or through SLURM."""
+
+import inspect
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from blockid.errors import UserError, unknown
+from blockid.training.device import resolve_device
+
+__all__ = ["existing", "local", "local_workers", "slurm", "slurm_script"]
+
+_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "TQDM_DISABLE": "1",
+}
+_DASK_SETTINGS = {
+    "distributed.scheduler.worker-saturation": 1.0,  # no run waits behind a busy worker
+    "distributed.scheduler.worker-ttl": None,  # compiled code may hold the interpreter for minutes
+    "distributed.scheduler.allowed-failures": 1,
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
+
+
+def local_workers(
+    workers: int | None = None, device: str = "auto", per_gpu: int = 1
+) -> list[tuple[int, dict[str, str]]]:
+    """The threads and environment of each local worker: by default one per GPU, or per core."""
+    from dask.system import CPU_COUNT
+
+    kind = resolve_device(device).type
+    if kind != "cuda":
+        if per_gpu != 1:
+            raise UserError(f"--per-gpu needs a CUDA device, and this sweep runs on {kind}.")
+        return [(1, _WORKER_ENVIRONMENT)] * (workers or (CPU_COUNT if kind == "cpu" else 1))
+    count = torch.cuda.device_count()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+    if ":" in device:
+        gpus = [gpus[torch.device(device).index]]
+    return [
+        (per_gpu, _WORKER_ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]})
+        for index in range(workers or len(gpus))
+    ]
+
+
+@contextmanager
+def local(workers: list[tuple[int, dict[str, str]]]) -> Iterator[Any]:
+    """Start :func:`local_workers` as processes that are restarted if killed; yield a client."""
+    import dask
+    from distributed import Client, Nanny, Scheduler, SpecCluster
+
+    common = {"memory_limit": 0, "silence_logs": logging.ERROR, **_LOOPBACK}
+    specification = {
+        index: {"cls": Nanny, "options": {"nthreads": threads, "env": environment, **common}}
+        for index, (threads, environment) in enumerate(workers)
+    }
+    scheduler = {"cls": Scheduler, "options": {"port": 0, "dashboard": False, **_LOOPBACK}}
+    # Dask copies these variables into the caller's own environment before it starts a worker.
+    before = dict(os.environ)
+    try:
+        with (
+            dask.config.set(_DASK_SETTINGS),
+            SpecCluster(specification, scheduler, silence_logs=logging.CRITICAL) as cluster,
+            Client(cluster, set_as_default=False) as client,
+        ):
+            yield client
+    finally:
+        for name in dask.config.get("distributed.nanny.pre-spawn-environ"):
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextmanager
+def existing(address: str, timeout: float = 10) -> Iterator[Any]:
+    """Yield a client of the scheduler at ``address``, which is left running afterwards."""
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=timeout, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Cannot reach a Dask scheduler at {address!r} ({error}). Start one with "
+            "`dask scheduler` and give its address, such as tcp://127.0.0.1:8786."
+        ) from error
+    with client:
+        yield client
+
+
+def _slurm_options(settings: Mapping[str, Any], per_gpu: int) -> dict[str, Any]:
+    """Options for dask-jobqueue that give each SLURM job one worker."""
+    from dask_jobqueue.core import Job
+    from dask_jobqueue.slurm import SLURMJob
+
+    known = {name for job in (Job, SLURMJob) for name in inspect.signature(job).parameters}
+    known = (known | {"scheduler_options"}) - {"scheduler", "name", "base_class_kwargs"}
+    for name in settings:
+        if name not in known:
+            raise unknown("SLURM setting", name, sorted(known))
+    if not isinstance(settings.get("walltime", ""), str):
+        raise UserError('Quote the walltime, as in "12:00:00": YAML reads it as a number.')
+    exports = [f"export {name}={value}" for name, value in _WORKER_ENVIRONMENT.items()]
+    defaults = {"cores": per_gpu, "processes": 1, "memory": "8GB", "job_name": "blockid"}
+    prologue = settings.get("job_script_prologue", [])
+    if not isinstance(prologue, list):
+        raise UserError("job_script_prologue must be a list of shell commands.")
+    return {**defaults, **settings, "job_script_prologue": [*exports, *prologue]}
+
+
+def slurm_script(settings: Mapping[str, Any], per_gpu: int = 1) -> str:
+    """The batch script that :func:`slurm` would submit for each worker."""
+    from dask_jobqueue.slurm import SLURMJob
+
+    options = _slurm_options(settings, per_gpu)
+    options.pop("scheduler_options", None)
+    try:
+        return str(SLURMJob("SCHEDULER", name="NAME", **options).job_script())
+    except (TypeError, ValueError) as error:
+        raise UserError(f"Invalid SLURM settings: {' '.join(str(error).split())}") from error
+
+
+@contextmanager
+def slurm(settings: Mapping[str, Any], workers: int, per_gpu: int = 1) -> Iterator[Any]:
+    """Submit one SLURM job for each worker, yield a client, and cancel the jobs afterwards.
+
+    ``settings`` are arguments of ``dask_jobqueue.SLURMCluster``.
+    """
+    import dask
+    from dask_jobqueue import SLURMCluster
+    from dask_jobqueue.slurm import SLURMJob
+    from distributed import Client
+    from distributed.deploy.spec import ProcessInterface
+
+    slurm_script(settings, per_gpu)
+    if shutil.which("sbatch") is None:
+        raise UserError("There is no sbatch here. Run --slurm on a login node of the cluster.")
+    options = _slurm_options(settings, per_gpu)
+    scheduler = {"dashboard": False, "dashboard_address": _LOOPBACK["dashboard_address"]}
+    options["scheduler_options"] = scheduler | options.get("scheduler_options", {})
+
+    refusals: list[str] = []
+
+    class Submission(SLURMJob):
+        """Dask would only log a refusal by sbatch, and the sweep would wait for ever."""
+
+        async def start(self) -> None:
+            try:
+                await super().start()
+            except (RuntimeError, ValueError) as error:
+                refusals.append(" ".join(str(error).rpartition("stderr:")[2].split()))
+                await ProcessInterface.start(self)
+
+    async def submit() -> None:
+        cluster.scale(jobs=workers)
+        await cluster
+
+    with (
+        # A long run may outlive several jobs' time limits through no fault of its own.
+        dask.config.set(_DASK_SETTINGS | {"distributed.scheduler.allowed-failures": 5}),
+        SLURMCluster(job_cls=Submission, silence_logs=logging.CRITICAL, **options) as cluster,
+    ):
+        cluster.sync(submit)
+        if refusals:
+            raise UserError(f"SLURM refused the job: {refusals[0]}")
+        cluster.adapt(minimum_jobs=workers, maximum_jobs=workers)  # replaces jobs that time out
+        with Client(cluster, set_as_default=False) as client:
+            yield client
