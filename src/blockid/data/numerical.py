@@ -1,12 +1,17 @@
 """The Gaussian latent process of section 5.1, and the second view that changes its style."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-__all__ = ["PROCESSES", "Dependence", "LatentProcess"]
+__all__ = ["BLOCKS", "PROCESSES", "Block", "Dependence", "LatentProcess"]
+
+#: The three covariances: of the content, of the style's own noise, and of the change of style.
+Block = Literal["content", "style", "change"]
+BLOCKS: tuple[Block, ...] = get_args(Block)
 
 
 class Dependence(NamedTuple):
@@ -34,6 +39,10 @@ class LatentProcess(nn.Module):
     :math:`\Sigma_s` for content); otherwise they are identities. Under causal dependence :math:`a`
     and :math:`B` are standard normal; otherwise zero. All are drawn whatever the switches say, so
     the four processes of one seed differ only in the switches.
+
+    Two settings that the paper lacks take statistical dependence apart. ``dependent_blocks`` names
+    the covariances that it applies to. ``last_content_scale`` shrinks one content coordinate, which
+    makes the content thin in one direction without making anything dependent.
     """
 
     #: ``z = offset + noise @ factor.T`` for standard normal noise.
@@ -42,14 +51,24 @@ class LatentProcess(nn.Module):
     change_factor: Tensor
 
     def __init__(
-        self, content_size: int, style_size: int, dependence: Dependence, rng: np.random.Generator
+        self,
+        content_size: int,
+        style_size: int,
+        dependence: Dependence,
+        rng: np.random.Generator,
+        dependent_blocks: Collection[Block] = BLOCKS,
+        last_content_scale: float = 1.0,
     ) -> None:
         super().__init__()
         self.content_size, self.style_size = content_size, style_size
         self.change_probability = dependence.change_probability
         # For a square standard normal G, the product G G^T is Wishart(I, size).
         roots = [rng.standard_normal((n, n)) for n in (content_size, style_size, style_size)]
-        content, style, change = roots if dependence.statistical else map(np.eye, map(len, roots))
+        content, style, change = (
+            root if dependence.statistical and block in dependent_blocks else np.eye(len(root))
+            for block, root in zip(BLOCKS, roots, strict=True)
+        )
+        content[-1] *= last_content_scale
         a = rng.standard_normal(style_size) * dependence.causal
         b = rng.standard_normal((style_size, content_size)) * dependence.causal
         buffers = {

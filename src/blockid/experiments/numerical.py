@@ -11,13 +11,14 @@ from torch import Tensor, nn
 from blockid import plugins
 from blockid.config import Config, Plugin, Precision
 from blockid.data.mixing import Mixing
-from blockid.data.numerical import PROCESSES, Dependence, LatentProcess
+from blockid.data.numerical import BLOCKS, PROCESSES, Block, Dependence, LatentProcess
 from blockid.errors import UserError
 from blockid.evaluation import r2_scores
 from blockid.experiments.base import Experiment, Outcome
 from blockid.experiments.health import code_status
 from blockid.losses import info_nce
 from blockid.models.mlp import Whitening, mlp
+from blockid.models.onednn import use_onednn
 from blockid.models.plugged import build_encoder
 from blockid.results.record import pack_arrays
 from blockid.training.device import tensor_float
@@ -36,6 +37,10 @@ class NumericalConfig(Config):
     change_probability: float | None = Field(default=None, ge=0, le=1)
     statistical: bool | None = None
     causal: bool | None = None
+    #: The covariances that statistical dependence applies to.
+    dependent_blocks: tuple[Block, ...] = BLOCKS
+    #: A factor on the last content coordinate. A small one makes the content thin.
+    last_content_scale: PositiveFloat = 1.0
     content_size: PositiveInt = 5
     style_size: PositiveInt = 5
     mixing_layers: PositiveInt = 3
@@ -93,7 +98,14 @@ class Simulation:
         self.config, self.device = config, device
         rng = np.random.default_rng(derive_seed(config.seed, "generative model"))
         size = config.content_size + config.style_size
-        self.process = LatentProcess(config.content_size, config.style_size, config.dependence, rng)
+        self.process = LatentProcess(
+            config.content_size,
+            config.style_size,
+            config.dependence,
+            rng,
+            config.dependent_blocks,
+            config.last_content_scale,
+        )
         self.mixing = Mixing(
             size, rng, config.mixing_layers, config.condition_draws, config.condition_rank
         )
@@ -104,7 +116,7 @@ class Simulation:
         output_size = config.output_size or config.content_size
         self.encoder: nn.Module
         if config.encoder is None:
-            self.encoder = mlp(size, config.hidden, output_size)
+            self.encoder = use_onednn(mlp(size, config.hidden, output_size))
         else:
             self.encoder = build_encoder(config.encoder, size, output_size)
         self._loss = config.loss and plugins.load(config.loss)

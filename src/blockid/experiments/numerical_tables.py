@@ -1,4 +1,4 @@
-"""The tables of the numerical experiment: section 5.1, Table 5, Figure 10 and the controls."""
+"""The tables of the numerical experiment: section 5.1, Table 5, Figure 10, and tests of them."""
 
 from typing import Any
 
@@ -38,6 +38,42 @@ def _output_sizes(profile: str) -> list[Job]:
         for size in sizes
         for process in PROCESSES
     ]
+
+
+def _sources_of_leakage(profile: str) -> list[Job]:
+    """Switch on the Wishart covariances apart and together; then train the last for longer."""
+    longer = 4 * EXPERIMENT.configure(profile).steps
+    rows: dict[str, dict[str, Any]] = {
+        "neither": {"process": "some-change"},
+        "content only": {"dependent_blocks": ("content",)},
+        "style only": {"dependent_blocks": ("style", "change")},
+        "both": {},
+        "both, 4× the steps": {"steps": longer},
+    }
+    return [
+        _job(profile, **{"process": "statistical", "seed": seed, **changes})._replace(row=row)
+        for seed in range(1 if profile == "smoke" else 5)
+        for row, changes in rows.items()
+    ]
+
+
+def _thin_content(profile: str) -> list[Job]:
+    """Independent latents throughout, with one content coordinate made ever smaller."""
+    scales = (1.0, 0.01) if profile == "smoke" else (1.0, 0.1, 0.03, 0.01, 0.001)
+    return [
+        _job(profile, "some-change", seed=seed, last_content_scale=scale)._replace(row=f"{scale:g}")
+        for seed in range(1 if profile == "smoke" else 3)
+        for scale in scales
+    ]
+
+
+def _thin_coordinate(record: Record) -> dict[str, float]:
+    *others, thin = record.details["by_coordinate"]["content"]
+    return {
+        "thin_content": thin,
+        "other_content": sum(others) / len(others),
+        "style": record.scores["style"],
+    }
 
 
 def _blocks(record: Record, suffix: str = "") -> dict[str, float]:
@@ -82,6 +118,20 @@ TABLES = [
         "Numerical data: what true content explains, an untrained encoder, the reverse regression",
         _four_processes,
         from_each(lambda record: {name: record.scores[name] for name in _CONTROLS}),
+        _caveat,
+    ),
+    Table(
+        "content-style/leakage-sources",
+        "Numerical data: kernel ridge R² by the block that has statistical dependence",
+        _sources_of_leakage,
+        from_each(_blocks),
+        _caveat,
+    ),
+    Table(
+        "content-style/thin-content",
+        "Numerical data: kernel ridge R² by the scale of one independent content coordinate",
+        _thin_content,
+        from_each(_thin_coordinate),
         _caveat,
     ),
 ]
