@@ -22,14 +22,6 @@ html:
   use_edit_page_button: false
 
 sphinx:
-  extra_extensions:
-    - blockid.book.extension
-    - blockid.book.listings
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx-mathjax-offline
-    - sphinx_exercise
-    - sphinx_proof
   recursive_update: true
   config:
     autodoc_member_order: bysource
@@ -37,8 +29,30 @@ sphinx:
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     blockid_parser: blockid.cli:build_parser
+    # Jupyter Book's own list less sphinx_thebe, whose script fails on every page, and then ours.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_multitoc_numbering
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - blockid.book.extension
+      - blockid.book.listings
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline
+      - sphinx_exercise
+      - sphinx_proof
+    html_context: { default_mode: auto }
+    html_domain_indices: false
     html_css_files: [book.css]
     html_static_path: [book/_static]
+    html_use_index: false
     html_theme_options:
       navbar_persistent: []
       show_toc_level: 2
@@ -50,6 +64,7 @@ sphinx:
           R: '\mathbb{R}'
           E: '\mathbb{E}'
     myst_heading_anchors: 3
+    napoleon_use_ivar: true
     nb_merge_streams: true
     nitpick_ignore_regex:
       - ["py:.*", '(matplotlib|numpy|pandas|pathlib|pydantic|sklearn|torch)\..*']

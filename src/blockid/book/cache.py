@@ -14,6 +14,7 @@ from nbformat import NotebookNode
 import blockid
 from blockid import paths
 from blockid.book.chapters import Chapter, write_notebook
+from blockid.results.store import user_store
 
 __all__ = ["ChapterCache"]
 
@@ -56,13 +57,8 @@ class ChapterCache:
     def _user_store(self) -> str:
         if not self._reads_user_store:
             return ""
-        data = paths.data_dir()
-        records = [
-            path
-            for path in paths.home().rglob("*.json")
-            if data not in path.parents and self._folder.parent not in path.parents
-        ]
-        data_sets = sorted(path.name for path in data.glob("*"))
+        records = user_store().rglob("*.json")
+        data_sets = sorted(path.name for path in paths.data_dir().glob("*"))
         return _digest([*_contents(records), *data_sets])
 
 

@@ -23,6 +23,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.add_config_value("blockid_root", "", "env")
     app.add_config_value("blockid_repository", [], "html")
     app.add_config_value("blockid_parser", "", "env")
+    app.connect("autodoc-process-docstring", _dollars_to_maths)
     app.connect("source-read", _fill_markers)
     app.connect("html-page-context", _add_chapter_buttons, priority=600)  # after the theme's
     return {"parallel_read_safe": True}
@@ -42,6 +43,13 @@ def _fill_markers(app: Sphinx, page: str, source: list[str]) -> None:
         raise ValueError(f"{page}: nothing generates {marker[1]!r}")
 
     source[0] = _MARKER.sub(fill, source[0])
+
+
+def _dollars_to_maths(
+    app: Sphinx, kind: str, name: str, target: object, options: object, lines: list[str]
+) -> None:
+    """Let a docstring write inline maths between dollar signs, as the chapters do."""
+    lines[:] = re.sub(r"\$([^$`]+)\$", r":math:`\1`", "\n".join(lines)).split("\n")
 
 
 def _add_chapter_buttons(

@@ -83,6 +83,7 @@ def _quantity(value: float | None, unit: str) -> str:
     if unit == "s" and 0 < value < 1:
         value, unit = value * 1e3, "ms"
     number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    number = re.sub(r"(.+)e-0?(\d+)", r"$\1 \\times 10^{-\2}$", number)
     return f"{number}\N{NO-BREAK SPACE}{_text(unit)}" if unit else number
 
 

@@ -21,11 +21,11 @@ from blockid.book.chapters import Chapter, find_chapters
 from blockid.book.execute import execute
 from blockid.book.stage import listed_chapters, stage
 from blockid.book.toolchain import BuildError, without_colour
+from blockid.config import check_profile
 from blockid.errors import UserError, unknown
 
 __all__ = ["build"]
 
-_PROFILES = ("smoke", "laptop", "paper")
 _COMPLAINT = re.compile(r"\b(WARNING|ERROR|CRITICAL)\b")
 # In a preview, these may point at a page that was left out.
 _LINK_TO_ANOTHER_PAGE = re.compile(
@@ -47,8 +47,7 @@ def build(
     ``only`` names chapters (``numerical``) or other pages (``book/glossary.md``) to preview on
     their own. A failed build raises ``BuildError`` and leaves the previous site in place.
     """
-    if profile not in _PROFILES:
-        raise unknown("profile", profile, _PROFILES)
+    check_profile(profile)
     if jobs is not None and jobs < 1:
         raise UserError(f"--jobs must be at least 1, not {jobs}")
     chapters, preview = _select(root, only)
