@@ -75,7 +75,11 @@ _SIGMA = 0.5
 _UNIFORM = [6, 8, 9]
 _NORMAL = [0, 1, 2, 3, 4, 5, 7]
 # Given the class, these blocks of (uniform roots, normal children) are independent.
-_BLOCKS = (([6], [0, 1]), ([8, 9], [7]), ([], [2, 3, 4, 5]))
+_BLOCKS: tuple[tuple[list[int], list[int]], ...] = (
+    ([6], [0, 1]),
+    ([8, 9], [7]),
+    ([], [2, 3, 4, 5]),
+)
 
 # Table 2.
 _ROTATION = 0.35 * np.array(

@@ -39,7 +39,7 @@ FACTORS = (
 #: How many values each factor takes.
 SIZES = (6, 6, 2, 3, 3, 40, 40)
 
-_VARIANTS = {
+_VARIANTS: dict[tuple[int, ...], str] = {
     SIZES: "MPI3D-real (official photographs)",
     (4, 4, 2, 3, 3, 40, 40): "MPI3D with four shapes and colours (not the paper's variant)",
 }

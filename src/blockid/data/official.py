@@ -28,7 +28,7 @@ from blockid.data.download import fetch, verify
 from blockid.errors import UserError
 from blockid.paths import data_dir
 
-__all__ = ["FOLDERS", "fingerprint", "locate", "read", "resize", "write"]
+__all__ = ["FOLDERS", "STATISTICS", "fingerprint", "locate", "read", "resize", "write"]
 
 FOLDERS = {"train": "trainset", "validation": "testset", "test": "testset"}
 
@@ -38,7 +38,8 @@ _CHECKSUMS = {
     "testset.tar.gz": "md5:c5d9d32d3737e241a2b12b968275fcb8",
 }
 _PER_CLASS = {"trainset": 36_000, "testset": 3_600}
-_STATISTICS = {"mean": [0.4327, 0.2689, 0.2839], "std": [0.1201, 0.1457, 0.1082]}
+#: The channel means and deviations with which the paper standardises the official images.
+STATISTICS = {"mean": [0.4327, 0.2689, 0.2839], "std": [0.1201, 0.1457, 0.1082]}
 _MARKER = "blockid.json"  # says that a folder holds our renders
 _IMAGE = re.compile(r"(?:^|/)images_(\d+)/(\d+)\.png$")
 _LATENTS = re.compile(r"(?:^|/)raw_latents_(\d+)\.npy$")
@@ -75,7 +76,7 @@ def read(path: Path, split: str, size: int, count: int | None) -> Contents:
     if about is None:
         whole = per_class == _PER_CLASS[FOLDERS[split]]
         origin = "official images" if whole else "the user's files in the official layout"
-        about = {"label": f"Causal3DIdent ({origin})", **_STATISTICS}
+        about = {"label": f"Causal3DIdent ({origin})", **STATISTICS}
 
     boundary = per_class - per_class // 5
     start, stop = {"test": (0, boundary), "validation": (boundary, per_class)}.get(
@@ -182,7 +183,7 @@ def _parse_latents(data: bytes, where: str) -> NDArray[np.float32]:
 def _parse_marker(data: bytes, where: str) -> dict[str, Any]:
     try:
         about = json.loads(data)
-        statistics = {key: [float(value) for value in about[key]] for key in _STATISTICS}
+        statistics = {key: [float(value) for value in about[key]] for key in STATISTICS}
         return {"label": str(about["label"]), **statistics}
     except (ValueError, TypeError, KeyError) as error:
         raise UserError(f"{where} is damaged ({error!r}). Render the set again.") from error

@@ -1,0 +1,337 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Causal3DIdent: a world whose causes we know
+#
+# To ask what an image encoder has kept, we must know what made each image. Photographs do not tell
+# us. So {cite:t}`vonkugelgen2021` built Causal3DIdent, in which a class and ten numbers fix every
+# pixel, and those numbers cause one another.
+#
+# **What would a perfect encoder score on it?** Not zero on everything it discards. The class
+# partly predicts five of the ten numbers, so an encoder that holds nothing
+# but the class still earns an $R^2$ of {glue:text}`ceiling_y:.2f` on the object's $y$ position.
+# And the paper's pairs of {term}`views <view>` do not hold {term}`content` exactly fixed: it moves
+# by about {glue:text}`drift:.2f` on a scale from −1 to 1. This chapter derives both numbers, which
+# you need in order to read the image tables.
+#
+# You should know what content, style and a view are. The chapter trains nothing and runs in well
+# under a minute.
+#
+# ```{note}
+# Every picture here comes from blockid's renderer. It follows the official scene, but its seven
+# shapes are our own. {doc}`../book/manual/data` explains how to use the official files instead.
+# ```
+
+# %% tags=["parameters"]
+profile = "laptop"  # smoke, laptop or paper
+seed = 0  # seed of the samples
+device = "auto"  # cpu, cuda, mps or auto
+recompute = False  # train even if a record exists
+object_class = (
+    "hare"  # the class in the traversals: teapot, hare, dragon, cow, armadillo, horse or head
+)
+
+# %%
+from blockid.data.causal3dident import counterfactual, r2_ceilings, sample_latents
+from blockid.render import render
+from blockid.report import notebook, scene_tables
+from blockid.report.figures import scene
+from blockid.results import published
+
+chapter = notebook.start(globals())
+
+# %% [markdown]
+# ## The scenes
+#
+# One object floats above a coloured ground, under a coloured spotlight.
+
+# %% mystnb={"image": {"alt": "Seven rows of ten small renders: teapots, hares, dragons, cows, armadillos, horses and heads, in reds, yellows and purples, each above its shadow and a pool of light."}, "figure": {"caption": "Ten random scenes of each class. Position, pose and colour vary within a class, but each class has its habits.", "name": "fig-causal3dident-classes"}}
+chapter.figure(scene.class_overview(chapter.seed))
+
+# %% [markdown]
+# The paper shows forty scenes of each class. Choose one to see its habits: armadillos tend to be
+# yellow, and horses red or purple.
+
+# %%
+scene.class_gallery(chapter.seed)
+
+# %% [markdown]
+# Besides the class, a scene has ten latents, each between −1 and 1. Here each one moves while the
+# other nine stand still.
+
+# %% mystnb={"image": {"alt": "Ten rows of nine renders of one object. Three rows move it, three turn it, one swings the pool of light, and three recolour the object, the light and the ground."}, "figure": {"caption": "A traversal of each latent. Background hue changes nearly every pixel; spotlight hue and the rotations change few.", "name": "fig-causal3dident-traversals"}}
+chapter.figure(scene.traversals(object_class))
+
+# %% [markdown]
+# The factors are far from equally visible. Identifiability theory does not care about that, but a
+# network with finite training does.
+#
+# Nor is every factor fully visible. The official generator does not take negative hues round the
+# colour wheel: it lets a channel go negative, and a negative channel emits no light. A third of the
+# range of object hues therefore gives one and the same red. We follow that rule by default.
+
+# %% mystnb={"image": {"alt": "Two rows of nine renders. In the upper row the object is the same red from minus 0.5 to 0; in the lower row it passes through pinks."}, "figure": {"caption": "Under the generator's rule, object hues between −2/3 and 0 look alike, so the mixing function is not invertible there. Wrapped hues repair that.", "name": "fig-causal3dident-hues"}}
+chapter.figure(scene.hue_rules(object_class))
+
+# %% [markdown]
+# One figure about the official images can be checked without them: their mean colour. This is a
+# calibration rather than a test, because the renderer has one free constant, the surfaces'
+# reflectance, which is chosen to match.
+
+# %%
+pictures = render(*sample_latents(700, chapter.seed), size=32)
+chapter.frame(scene_tables.channel_means(pictures), digits=3)
+
+# %% [markdown]
+# ## The graph
+#
+# The latents are not independent. The class and the environment come first, and the object follows.
+
+# %% mystnb={"image": {"alt": "A directed graph. Class points to object x and y, the three rotations and object hue. Spotlight position points to x and y. Spotlight hue and background hue point to object hue. Object z has no arrows."}, "figure": {"caption": "The causal graph. The paper's Figure 2 draws position as one node; its Table 3 gives the height z the same distribution in every scene.", "name": "fig-causal3dident-graph"}}
+chapter.figure(scene.causal_graph())
+
+# %% [markdown]
+# The class is uniform on its seven values, and the spotlight's position $p$ and the two hues
+# $h_\text{spot}$ and $h_\text{ground}$ are uniform on $[-1, 1]$. Each of the object's latents is
+#
+# $$
+# z_j \sim \mathcal{N}(\mu_j,\ 0.5^2) \quad \text{truncated to } [-1, 1],
+# $$ (eq-causal3dident-latent)
+#
+# and its parents act only through the centre $\mu_j$. For class $k$,
+#
+# $$
+# \mu_x = a_k \sin\frac{\pi p}{2}, \qquad
+# \mu_y = a_k \cos\frac{\pi p}{2}, \qquad
+# \mu_\text{hue} = b_k + d_k\, \frac{h_\text{spot} + h_\text{ground}}{2},
+# $$ (eq-causal3dident-centres)
+#
+# while each rotation has a constant centre. Some classes seek the light ($a_k = 1$) and some avoid
+# it. The hare takes the colour of its surroundings ($d_k = 1$), and the dragon the opposite.
+# {py:func}`~blockid.data.causal3dident.sample_latents` draws from this model; here is a sample as
+# large as the official training set.
+
+# %%
+classes, latents = sample_latents(252_000, chapter.seed)
+
+# %% mystnb={"image": {"alt": "Three scatter plots. Object x falls with spotlight position for hares and rises for cows. Object hue rises with background hue for hares and falls for dragons. Hares and teapots occupy opposite corners of the plane of two rotations."}, "figure": {"caption": "The same cause has opposite effects in different classes, so pooling the classes hides the dependence.", "name": "fig-causal3dident-dependence"}}
+chapter.figure(scene.dependence(classes, latents))
+
+# %% [markdown]
+# ### Tables 2–4, recovered from the sample
+#
+# If the sampler is right, the sample should give back the paper's constants. The obvious way is to
+# regress each latent on the terms of {eq}`eq-causal3dident-centres`, but that misses by as much as
+# {glue:text}`naive_error:.2f`: truncation pulls every mean towards zero, so a centre is not a mean.
+# Maximising the likelihood of {eq}`eq-causal3dident-latent` allows for this.
+
+# %%
+recovered = scene_tables.recover_centres(classes, latents)
+chapter.frame(recovered)
+
+# %% tags=["hide-input"]
+naive = scene_tables.recover_centres(classes, latents, truncated=False)
+paper = scene_tables.paper_centres()
+statistics = scene_tables.official_statistics(classes, latents)
+chapter.glue(
+    naive_error=(naive - paper).abs().max(axis=None),
+    centre_error=(recovered - paper).abs().max(axis=None),
+    statistic_error=(statistics["ours"] - statistics["official"]).abs().max(),
+)
+
+# %% [markdown]
+# The first three columns are the paper's Table 2, the next three its Table 3, and the last two,
+# $b_k$ and $d_k$, its Table 4. No estimate is further than {glue:text}`centre_error:.3f` from the
+# paper's value.
+#
+# That compares us with the paper's text. Statistics reported for the official latent files compare
+# us with its data, and the largest difference is {glue:text}`statistic_error:.3f`.
+
+# %%
+chapter.frame(statistics, digits=3)
+
+# %% [markdown]
+# ### Interventions and counterfactuals
+#
+# A causal model says more than a distribution does. To *intervene* is to set a variable and let its
+# children respond: `sample_latents(n, do={"background_hue": 0.9})`. A *counterfactual* asks the
+# same of one particular scene, keeping whatever was random about it. The paper does not say what
+# that randomness is; we let each latent keep its quantile in {eq}`eq-causal3dident-latent`.
+#
+# Move the spotlight below. On the left nothing else changes, as in the traversals. On the right
+# the object responds.
+
+# %%
+scene.intervention_slider(object_class)
+
+# %% [markdown]
+# ## What content alone predicts
+#
+# An encoder that has isolated content $c$ still predicts a style factor $z_j$ as well as $c$ does.
+# The best such prediction is the conditional mean, which gives the factor's {term}`ceiling`:
+#
+# $$
+# R^2_j \le \frac{\operatorname{Var} \E[z_j \mid c]}{\operatorname{Var} z_j}.
+# $$ (eq-causal3dident-ceiling)
+#
+# Only a score above the ceiling is evidence of {term}`leakage`.
+# {py:func}`~blockid.data.causal3dident.r2_ceilings` evaluates {eq}`eq-causal3dident-ceiling` for
+# any set of variables. Each row below changes some latents, and treats the class and the rest as
+# content.
+
+# %% mystnb={"image": {"alt": "A grid of seven kinds of view by ten factors. Wherever they are changed, object y has a ceiling near one half, object hue and the rotations near 0.3, and all other factors zero."}, "figure": {"caption": "Five factors can be predicted in part even when the views change them. The ceilings are the same in every row, because the class is the only content that bears on them.", "name": "fig-causal3dident-ceilings"}}
+chapter.figure(scene.ceilings(scene_tables.ceilings()))
+
+# %% tags=["hide-input"]
+from_class = r2_ceilings(["class"])
+table_6 = "content-style/table-6"
+chapter.glue(
+    ceiling_y=from_class["object_y"],
+    ceiling_hue=from_class["object_hue"],
+    ceiling_rotation=from_class["rotation_phi"],
+    published_y=published.value(table_6, "lt:positions", "object_y"),
+    published_hue=published.value(table_6, "lt:hues", "object_hue"),
+    published_rotation=published.value(table_6, "lt:rotations", "rotation_phi"),
+)
+
+# %% [markdown]
+# This accounts for three odd entries in the paper's Table 6, where factors that the views change
+# are not discarded:
+#
+# | Views | Factor | Published score | Ceiling |
+# |---|---|---|---|
+# | `lt:positions` | object $y$ | {glue:text}`published_y:.2f` | {glue:text}`ceiling_y:.2f` |
+# | `lt:hues` | object hue | {glue:text}`published_hue:.2f` | {glue:text}`ceiling_hue:.2f` |
+# | `lt:rotations` | rotation $\phi$ | {glue:text}`published_rotation:.2f` | {glue:text}`ceiling_rotation:.2f` |
+#
+# Those encoders did discard the style. They kept the class, and the class gave the rest away.
+#
+# ## Two ways to make a second view
+#
+# ### Augmentations
+#
+# In practice one cannot reach the latents, and edits pixels instead. The paper uses three kinds of
+# {term}`augmentation`, alone and together, in eleven combinations whose names begin with `da:`.
+
+# %% mystnb={"image": {"alt": "Five rows of the same ten scenes: unchanged, tightly cropped, slightly cropped, recoloured, and turned by quarter turns. Some tight crops show only part of the object."}, "figure": {"caption": "The augmentations, after the paper's Figure 11. Crops include a random flip. A small crop can lose much of the object, but never the colour of the ground.", "name": "fig-causal3dident-augmentations"}}
+chapter.figure(scene.augmentations(chapter.seed, chapter.device))
+
+# %% [markdown]
+# None of these is exactly a change of latents. A crop resembles moving the object, but also moves
+# its shadow and the light; a quarter turn gives a picture that the camera could never take.
+#
+# ### Latent transformations
+#
+# A {term}`latent transformation` is what the theory describes. It redraws the positions, the
+# rotations or the hues from a normal distribution with unit deviation about their old values,
+# truncated to $[-1, 1]$, and keeps everything else. Its seven combinations begin with `lt:`.
+#
+# The new latents need a new image, and rendering one was too slow for the paper. It takes the stored
+# image of the same class whose latents are nearest. blockid can do either.
+
+# %% mystnb={"image": {"alt": "Three rows of eight scenes. The second row repeats the first in other colours. The third has similar colours to the second, but the objects have shifted and turned a little."}, "figure": {"caption": "Changing the hues. The exact second view keeps position and pose; the nearest of 36,000 stored scenes of the class keeps them only roughly.", "name": "fig-causal3dident-pairs"}}
+chapter.figure(scene.matched_pairs(classes, latents, "lt:hues", chapter.seed))
+
+# %% [markdown]
+# How far do the supposedly fixed latents move, and would more images help?
+
+# %% mystnb={"image": {"alt": "Three nearly equal curves fall slowly from about 0.4 to about 0.2 as the images per class rise from 36 to 36,000. Unrelated scenes lie near 0.7 and exact rendering at zero."}, "figure": {"caption": "Matching moves the fixed latents, and a thousand times more images only halves the movement. Each point is the root mean square over the fixed latents of up to 700 pairs.", "name": "fig-causal3dident-drift"}}
+sizes = [36, 360, 3_600, 36_000]
+drift = scene_tables.matching_drift(
+    ["lt:hues", "lt:positions", "lt:rotations"], sizes, chapter.seed
+)
+chapter.figure(scene.drift(drift))
+
+# %% tags=["hide-input"]
+matched = drift.drop(columns="unrelated").mean(axis=1)
+chapter.glue(
+    drift=matched[36_000],
+    unrelated=drift["unrelated"].iloc[0],
+    tenfold=matched[36_000] / matched[3_600],
+)
+
+# %% [markdown]
+# At the official size they move by {glue:text}`drift:.2f`, where unrelated scenes of one class
+# differ by {glue:text}`unrelated:.2f`. More images barely help. In ten dimensions the distance to the
+# nearest of $n$ points shrinks like $n^{-1/10}$, and indeed the last tenfold increase multiplies it
+# by {glue:text}`tenfold:.2f`.
+#
+# So under matching, the class is the only variable that two views share exactly. The other
+# "content" is style that happens to change little, and the theorems promise nothing about it.
+#
+# ## A stand-in for MPI3D
+#
+# The paper also uses MPI3D-real {cite:p}`gondal2019`: photographs of a robot arm that holds an
+# object, for every combination of seven discrete factors. For readers without that file, blockid
+# renders a scene with the same factors. It is {term}`stand-in data`, and results on it say nothing
+# certain about the photographs.
+
+# %% mystnb={"image": {"alt": "Seven rows of renders of a small object on a rod above a ring. The rows vary its colour, shape and size, the camera's height, the ring's colour, and the rod's two angles."}, "figure": {"caption": "The seven factors of our MPI3D-like stand-in. These are renders, not the real photographs.", "name": "fig-causal3dident-standin"}}
+chapter.figure(scene.standin())
+
+# %% [markdown]
+# ## Exercises
+#
+# ```{exercise}
+# :label: causal3dident-effects
+#
+# An encoder keeps the class and the object's $x$ and $y$, and nothing else. The spotlight's position
+# has no parents. Is its ceiling zero? What if the encoder loses the class?
+# ```
+#
+# ```{solution-start} causal3dident-effects
+# :class: dropdown
+# ```
+#
+# Prediction also runs from effect to cause, so the ceiling is well above zero. Without the class,
+# $x$ alone says nothing, because seeking the light and avoiding it cancel. But the sign of $y$ hints
+# at which of the two an object does, and that restores much of the score.
+
+# %%
+for content in (["class", "object_x", "object_y"], ["object_x", "object_y"], ["object_x"]):
+    print(f"{r2_ceilings(content)['spotlight_position']:.2f} from {', '.join(content)}")
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise}
+# :label: causal3dident-camouflage
+#
+# Take each scene and ask what the object's hue would have been, had the background hue been 1
+# rather than −1. Predict the sign of the change for hares, dragons and cows. Is it as large as the
+# change of the centre in {eq}`eq-causal3dident-centres`?
+# ```
+#
+# ```{solution-start} causal3dident-camouflage
+# :class: dropdown
+# ```
+#
+# Hares follow the ground, dragons oppose it, and cows ignore it. The centre moves by 1, but
+# truncation holds the hue back.
+
+# %%
+some = classes[:7000], latents[:7000]
+low, high = (counterfactual(*some, {"background_hue": hue})[1][:, 7] for hue in (-1, 1))
+for k, name in ((1, "hare"), (2, "dragon"), (3, "cow")):
+    print(f"{name}: {(high - low)[some[0] == k].mean():+.2f}")
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## Recap
+#
+# - A class and ten latents fix each image, and a known graph links them. Our sampler returns the
+#   paper's tables and matches the statistics of the official files.
+# - Discarded factors need not score zero. Compare each score with its ceiling.
+# - Augmentations only resemble changes of latents, and matched latent transformations keep only the
+#   class exactly. Exact rendering is the case that the theory covers.
+# - Our shapes are not the official ones, so scores on our renders can differ from the paper's for
+#   that reason alone.
