@@ -15,7 +15,7 @@ encoder, InfoNCE, the backward pass and Adam. Ours is the experiment's own train
 its steps, so it includes logging and, on a GPU, graph capture; there it multiplies in TF32. The
 baselines are ordinary eager PyTorch loops in float32 with the same data and network, all on the
 device, with no logging and no synchronisation. They differ in how they write the loss. On a CPU
-our encoder multiplies through oneDNN, and one more baseline shares that, so only its loss differs."""
+our encoder multiplies through oneDNN, and one more baseline shares it, to differ only in loss."""
 
 
 def plain_step_seconds(simulation: Simulation, encoder: nn.Module, loss: Loss, steps: int) -> float:

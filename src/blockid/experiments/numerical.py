@@ -198,8 +198,16 @@ def _compute(config: NumericalConfig, context: Context) -> Outcome:
         for name, (x, y, method) in regressions.items()
     }
     by_coordinate["style_from_content"] = simulation.process.style_ceiling().cpu().numpy()
+    # Correlated coordinates can all score near 1 while their thinnest combination is lost.
+    root = simulation.process.factor[: config.content_size].cpu().double()
+    axes, spreads, _ = torch.linalg.svd(root, full_matrices=False)
+    along = content.cpu().double() @ axes
     details = {
         "by_coordinate": by_coordinate,
+        "content_axis_spreads": spreads,
+        "content_axis_scores": r2_scores(
+            code[:rows], along[:rows], code[rows:], along[rows:], device=context.device
+        ),
         "latent_covariance": simulation.process.covariance(),
         "change_covariance": simulation.process.change_factor @ simulation.process.change_factor.T,
         "code_variances": torch.linalg.eigvalsh(code.cpu().T.cov().reshape(code.shape[1], -1)),

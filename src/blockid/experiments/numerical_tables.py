@@ -80,6 +80,10 @@ def _blocks(record: Record, suffix: str = "") -> dict[str, float]:
     return {block: record.scores[block + suffix] for block in ("content", "style")}
 
 
+def _blocks_and_worst_axis(record: Record) -> dict[str, float]:
+    return _blocks(record) | {"worst_content_axis": min(record.details["content_axis_scores"])}
+
+
 def _blocks_at_size(record: Record) -> dict[str, float]:
     size = record.config["output_size"] or record.config["content_size"]
     return {f"{block}@{size}": score for block, score in _blocks(record).items()}
@@ -124,7 +128,7 @@ TABLES = [
         "content-style/leakage-sources",
         "Numerical data: kernel ridge R² by the block that has statistical dependence",
         _sources_of_leakage,
-        from_each(_blocks),
+        from_each(_blocks_and_worst_axis),
         _caveat,
     ),
     Table(
