@@ -13,11 +13,11 @@ from blockid.evaluation.kernel_ridge import ALPHAS, FOLDS, GAMMAS, column_r2, ke
 from blockid.evaluation.kernel_solvers import ridge_solve
 from blockid.evaluation.logistic import logistic_predict
 
-__all__ = ["class_accuracy", "r2_scores"]
+__all__ = ["class_accuracy", "float64_device", "r2_scores"]
 
 
-def _float64_device(device: str | torch.device) -> torch.device:
-    """The probes need double precision, which Apple's GPUs lack."""
+def float64_device(device: str | torch.device) -> torch.device:
+    """The device asked for, or the CPU in place of an Apple GPU, which lacks double precision."""
     if str(device) == "cpu":
         return torch.device("cpu")
     from blockid.training.device import resolve_device
@@ -105,7 +105,7 @@ def r2_scores(
     for name, grid in (("alphas", alphas), ("gammas", gammas)):
         if len(grid) == 0 or not all(0 < value < math.inf for value in grid):
             raise UserError(f"{name} must be one or more positive numbers, not {grid!r}")
-    device = _float64_device(device)
+    device = float64_device(device)
     x, x_new = _standardised("x", x_train, x_test, device)
     y, y_new = _standardised("y", y_train, y_test, device)
     _check_rows("train", len(x), len(y), least=FOLDS if method == "kernel" else 2)
@@ -140,7 +140,7 @@ def class_accuracy(
     The penalty is $L_2$ with $C = 1$. This is the "class" column of the paper's image tables,
     whose captions call it $R^2$. Labels are numbers or text.
     """
-    device = _float64_device(device)
+    device = float64_device(device)
     x, x_new = _standardised("x", x_train, x_test, device)
     known, codes = np.unique(_labels("labels_train", labels_train), return_inverse=True)
     truth = _labels("labels_test", labels_test)
