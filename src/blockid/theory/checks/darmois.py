@@ -94,7 +94,7 @@ def darmois_quadrature(trial: Trial) -> Iterator[Measurement]:
             lambda x: _source_density(torch.from_numpy(x)), [(-edge, edge)] * 2, points
         )
         errors[points] = (d(c) - exact(c)).abs()
-        yield at_most(f"largest error, {points} points", errors[points].max(), 2e-3)
+        yield at_most(f"largest error, {points} points", errors[points].max(), 1e-3)
     yield near("ratio of the mean errors", errors[201].mean() / errors[401].mean(), 4, 0.5)
 
 

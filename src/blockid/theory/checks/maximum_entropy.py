@@ -115,7 +115,7 @@ def infonce_limit(trial: Trial) -> Iterator[Measurement]:
     codes = torch.rand(SAMPLES, generator=trial.generator)
     codes = codes.round() if trial.broken else codes
     losses = {size: excess_loss(codes, size, 0.01) for size in (8, 64, 512)}
-    yield near("K = 8", losses[8], -1.379, 0.012)
+    yield near("K = 8", losses[8], -1.375, 0.01)
     yield near("K = 64", losses[64], -1.746, 0.01)
     yield near("K = 512, less the limit", losses[512] - uniform_limit(0.01), 0.005, 0.005)
 

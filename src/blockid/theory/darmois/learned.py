@@ -44,8 +44,6 @@ class LearnedDarmois(ConditionalMixtureDarmois):
         seed: int = 0,
         order: Sequence[int] | None = None,
     ) -> None:
-        from zuko.nn import MaskedMLP
-
         data = as_double(samples, "samples").detach()
         if data.ndim != 2 or len(data) < 2 or not data.shape[1]:
             raise UserError(f"samples must have shape (N, dim) with N > 1, not {tuple(data.shape)}")
@@ -58,6 +56,8 @@ class LearnedDarmois(ConditionalMixtureDarmois):
         data = data[:, self.order]
         self._centre, self._spread = data.mean(dim=0), data.std(dim=0)
         self._anchors = torch.linspace(-1.5, 1.5, components + 2, dtype=torch.float64)[1:-1]
+
+        from zuko.nn import MaskedMLP
 
         # Input 0 is a constant, so that the first coordinate too has something to read.
         reads = torch.ones(self.dim, self.dim + 1, dtype=torch.bool).tril()
