@@ -1,5 +1,6 @@
 """Training the ICM model: the four terms of its objective, against a WGAN-GP critic."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Literal
 
@@ -16,10 +17,9 @@ from blockid.training.device import autocast
 from blockid.training.loop import History, Loop
 from blockid.training.optimisers import adam, warm_up_and_decay
 
-__all__ = ["UNGUIDED", "ICMRecipe", "ICMTrainer", "Recipe", "as_float"]
+__all__ = ["ICMRecipe", "ICMTrainer", "Recipe", "as_float"]
 
-#: The guess for an image that has none.
-UNGUIDED = -1
+EPOCHS = 200
 
 
 class Recipe(Config):
@@ -28,27 +28,28 @@ class Recipe(Config):
     width: int = Field(default=64, ge=1, description="channels of the first convolution")
     hidden: int = Field(default=1024, ge=1, description="units of the dense layer")
     batch_size: int = Field(default=64, ge=2)
-    steps: int | None = Field(default=None, ge=1, description="None: as many as 200 epochs take")
+    steps: int | None = Field(default=None, ge=0, description="None: as many as 200 epochs take")
     learning_rate: float = Field(default=1e-3, gt=0)
     schedule: Literal["constant", "cosine"] = "constant"
     precision: Precision = "auto"
 
     def step_count(self, images: int) -> int:
         """The number of steps for a training set of this size."""
-        return self.steps or 200 * -(-images // self.batch_size)
+        return EPOCHS * math.ceil(images / self.batch_size) if self.steps is None else self.steps
 
     def rate(self, loop: Loop) -> float | Tensor:
         """The learning rate, as the optimiser takes it."""
         if self.schedule == "constant":
             return self.learning_rate
-        return loop.schedule(warm_up_and_decay(self.learning_rate, warm_up=0.02))
+        return loop.schedule(warm_up_and_decay(self.learning_rate))
 
 
 class ICMRecipe(Recipe):
     """ICM's own settings. One step is a generator round and ``critic_steps`` critic updates.
 
     The appendix gives the four ``λ``. The critic ratio, the penalty's weight and the weight decay
-    come from the authors' code. ``guide_weight`` and ``reuse_fakes`` are not in the paper.
+    come from the authors' code. ``reuse_fakes``, which saves a pass through the generator, is
+    not in the paper.
     """
 
     mechanism_weight: float = Field(default=30.0, ge=0, description="λ_C")
@@ -59,12 +60,11 @@ class ICMRecipe(Recipe):
     weight_decay: float = Field(default=2.5e-5, ge=0)
     critic_steps: int = Field(default=5, ge=1)
     reuse_fakes: bool = Field(default=False, description="show the critic the generator's batch")
-    guide_weight: float = Field(default=0.0, ge=0, description="first weight of the warm start")
-    guide_share: float = Field(default=0.5, gt=0, le=1, description="share of the run it lasts")
 
     def step_count(self, images: int) -> int:
         """An epoch counts the critic's batches, of which a step takes several."""
-        return self.steps or -(-super().step_count(images) // self.critic_steps)
+        count = super().step_count(images)
+        return math.ceil(count / self.critic_steps) if self.steps is None else count
 
 
 def as_float(images: Tensor) -> Tensor:
@@ -79,30 +79,18 @@ class ICMTrainer:
         model: The generator and encoder, on the loop's device.
         critic: The critic, likewise.
         images: The training set as bytes, likewise.
-        guesses: For a warm start, a guess at each image's mechanism, or :data:`UNGUIDED`. The
-            encoder learns them with a weight that falls linearly to zero over the first
-            ``guide_share`` of the run, after which the objective is the paper's alone.
         recipe: The settings.
         loop: The source of randomness and schedules.
     """
 
     def __init__(
-        self,
-        model: ICM,
-        critic: Critic,
-        images: Tensor,
-        guesses: Tensor | None,
-        recipe: ICMRecipe,
-        loop: Loop,
+        self, model: ICM, critic: Critic, images: Tensor, recipe: ICMRecipe, loop: Loop
     ) -> None:
-        self.model, self.critic, self.images, self.guesses = model, critic, images, guesses
+        self.model, self.critic, self.images = model, critic, images
         self.recipe, self.loop, self.device = recipe, loop, images.device
         rate, betas = recipe.rate(loop), (0.5, 0.9)
         self.optimiser = adam(model.parameters(), rate, betas, recipe.weight_decay)
         self.critic_optimiser = adam(critic.parameters(), rate, betas)
-        self.guide_weight = loop.schedule(
-            lambda progress: recipe.guide_weight * max(0.0, 1 - progress / recipe.guide_share)
-        )
 
     def run(
         self, probe: Callable[[], Mapping[str, float]] | None = None, probes: int = 0
@@ -116,13 +104,12 @@ class ICMTrainer:
         """Update the generator and encoder twice, and then the critic."""
         self.model.train()
         fake, terms = self._generation_update()
-        rows = self._draw_rows()
-        real = as_float(self.images[rows])
-        terms |= self._reconstruction_update(real, rows)
+        real = self._draw_real()
+        terms |= self._reconstruction_update(real)
         self.model.eval()
         for index in range(self.recipe.critic_steps):
             if index > 0:
-                real = as_float(self.images[self._draw_rows()])
+                real = self._draw_real()
             if index > 0 or not self.recipe.reuse_fakes:
                 fake = self._draw_fakes()
             terms |= self._critic_update(real, fake)
@@ -145,20 +132,14 @@ class ICMTrainer:
         _descend(self.optimiser, loss)
         return fake.detach(), terms
 
-    def _reconstruction_update(self, real: Tensor, rows: Tensor) -> dict[str, Tensor]:
+    def _reconstruction_update(self, real: Tensor) -> dict[str, Tensor]:
         """Reproduce real images as ``G(E(x))``. The inactive blocks of ``ẑ_G`` are not masked."""
         with autocast(self.device, self.recipe.precision):
             encoded = self.model.encode(real)
             logits = self.model.decoder(encoded.softened().joined())
-        terms = {"reconstruction": F.binary_cross_entropy_with_logits(logits, real)}
-        loss = self.recipe.reconstruction_weight * terms["reconstruction"]
-        if self.guesses is not None:
-            terms["guide"] = F.cross_entropy(
-                encoded.mechanism, self.guesses[rows], ignore_index=UNGUIDED, reduction="none"
-            ).mean()
-            loss = loss + self.guide_weight * terms["guide"]
-        _descend(self.optimiser, loss)
-        return terms
+        error = F.binary_cross_entropy_with_logits(logits, real)
+        _descend(self.optimiser, self.recipe.reconstruction_weight * error)
+        return {"reconstruction": error}
 
     def _critic_update(self, real: Tensor, fake: Tensor) -> dict[str, Tensor]:
         mix = torch.rand(len(real), generator=self.loop.generator, device=self.device)
@@ -168,9 +149,10 @@ class ICMTrainer:
         _descend(self.critic_optimiser, loss)
         return terms
 
-    def _draw_rows(self) -> Tensor:
+    def _draw_real(self) -> Tensor:
         shape, generator = (self.recipe.batch_size,), self.loop.generator
-        return torch.randint(len(self.images), shape, generator=generator, device=self.device)
+        rows = torch.randint(len(self.images), shape, generator=generator, device=self.device)
+        return as_float(self.images[rows])
 
     @torch.no_grad()
     def _draw_fakes(self) -> Tensor:

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import eigsh
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.neighbors import kneighbors_graph
@@ -20,15 +19,28 @@ def spectral_clusters(images: NDArray[np.floating], clusters: int, seed: int) ->
 
     Neighbours are found by cosine distance between the leading principal components of the square
     roots of the pixels. Nothing here removes slant, thickness or any other transformation.
-    scikit-learn's ``SpectralClustering`` factorises the graph's Laplacian, which takes far longer
-    than the Lanczos iteration used here.
     """
     pixels = np.sqrt(images.reshape(len(images), -1), dtype=np.float32)
     components = PCA(min(COMPONENTS, *pixels.shape), random_state=seed).fit_transform(pixels)
     graph = kneighbors_graph(normalize(components), NEIGHBOURS)
     graph = graph + graph.T
     scale = sparse.diags(np.asarray(graph.sum(axis=1)).ravel() ** -0.5)
-    start = np.random.default_rng(seed).standard_normal(len(pixels))
-    _, vectors = eigsh(scale @ graph @ scale, clusters, which="LA", v0=start, tol=1e-6)
+    vectors = _leading_eigenvectors(scale @ graph @ scale, clusters, seed)
     found = KMeans(clusters, n_init=5, random_state=seed).fit_predict(normalize(vectors))
     return np.asarray(found, dtype=np.int64)
+
+
+def _leading_eigenvectors(matrix: sparse.spmatrix, count: int, seed: int) -> NDArray[np.float64]:
+    """Subspace iteration, for a symmetric matrix with eigenvalues in ``[-1, 1]``.
+
+    Well-separated clusters repeat the eigenvalue 1, and Lanczos iteration misses the repeats.
+    scikit-learn's ``SpectralClustering`` factorises the matrix instead, which is much slower.
+    """
+    size = matrix.shape[0]
+    lazy = sparse.csr_matrix(0.75 * matrix + 0.25 * sparse.identity(size))
+    basis = np.random.default_rng(seed).standard_normal((size, 2 * count))
+    for _ in range(12):
+        for _ in range(20):
+            basis = lazy @ basis
+        basis = np.ascontiguousarray(np.linalg.qr(basis)[0])
+    return np.asarray(basis @ np.linalg.eigh(basis.T @ (lazy @ basis))[1][:, -count:])
