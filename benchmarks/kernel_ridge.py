@@ -1,5 +1,6 @@
 """Kernel R² with the paper's grid, beside scikit-learn's grid search."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -38,16 +39,30 @@ def grid_search(x: np.ndarray, y: np.ndarray, x_test: np.ndarray, y_test: np.nda
     return float(model.fit(x, y).score(x_test, y_test))
 
 
-def on_cpu() -> harness.Report:
+def stored_baselines() -> dict[str, float]:
+    """scikit-learn's figures from the last run, by case."""
+    stored = json.loads((harness.RESULTS / "kernel_ridge.json").read_text(encoding="utf-8"))
+    if stored["hardware"] != harness.hardware():
+        raise SystemExit("The stored baseline is from other hardware; leave out --reuse-baseline.")
+    return {row["case"]: row["baseline"] for row in stored["rows"]}
+
+
+def on_cpu(reuse_baseline: bool) -> harness.Report:
     """Speed and agreement at 8,192 rows; time and memory at 20,480."""
     report = harness.Report("kernel_ridge", "Kernel ridge regression with a grid search", METHOD)
+    if reuse_baseline:
+        stored = stored_baselines()
+        report.method += " Its time and score are from an earlier run on the same hardware."
     large = partial(r2_scores, *problem(20_480, *TARGETS["rough"]))
     timings = []
     memory = harness.extra_memory(lambda: timings.append(harness.timed(large)[0]))
     for kind, shape in TARGETS.items():
         data = problem(8192, *shape)
         ours, scores = harness.timed(partial(r2_scores, *data))
-        usual, score = harness.timed(partial(grid_search, *data))
+        if reuse_baseline:
+            usual, score = stored[f"8,192 rows, {kind}"], stored[f"R², {kind}"]
+        else:
+            usual, score = harness.timed(partial(grid_search, *data))
         report.compare(f"8,192 rows, {kind}", baseline=usual, ours=ours, target=15)
         report.limit(f"R², {kind}", baseline=score, ours=scores.mean())
         report.limit(f"difference in R², {kind}", ours=abs(scores.mean() - score), at_most=0.01)
@@ -73,8 +88,10 @@ def on_gpu(device: str) -> harness.Report:
 
 def main() -> None:
     """Measure on the device asked for."""
-    device = harness.parser(__doc__).parse_args().device
-    (on_gpu(str(device)) if device.type == "cuda" else on_cpu()).save()
+    parser = harness.parser(__doc__)
+    parser.add_argument("--reuse-baseline", action="store_true", help="skip scikit-learn's minutes")
+    args = parser.parse_args()
+    (on_gpu(str(args.device)) if args.device.type == "cuda" else on_cpu(args.reuse_baseline)).save()
 
 
 if __name__ == "__main__":

@@ -22,7 +22,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from blockid.evaluation.kernel_solvers import Nystroem, exact_predict, local_predict, ridge_solve
+from blockid.evaluation.kernel_solvers import (
+    Nystroem,
+    exact_predict,
+    gram_matrix,
+    local_predict,
+    ridge_solve,
+)
 
 __all__ = ["ALPHAS", "FOLDS", "GAMMAS", "Choice", "column_r2", "kernel_predict", "search"]
 
@@ -72,7 +78,7 @@ def _screen(x: Tensor, y: Tensor, gamma: float, alphas: list[float]) -> tuple[Te
     """Return low-rank scores (alphas, folds, targets) and the mean kernel variance missed."""
     features = Nystroem(x, gamma, RANK).features(x)
     folds = _folds(len(x))
-    grams = torch.stack([features[fold].mT @ features[fold] for fold in folds])
+    grams = torch.stack([gram_matrix(features[fold]) for fold in folds])
     moments = torch.stack([features[fold].mT @ y[fold] for fold in folds])
     missed = 1 - grams.sum(0).trace() / len(x)
     grams, moments = grams.sum(0) - grams, moments.sum(0) - moments
@@ -126,17 +132,20 @@ def search(
         folds = _folds(len(x))[: math.ceil(FOLDS * RUN_OFF_ROWS / len(x))]
         sample = slice(0, min(folds[0].stop, 512))
         local = local_predict(_without(x, folds[0]), _without(y, folds[0]), x[sample], gammas)
-        contenders = _contenders(np.maximum(scores.max(1), pooled(column_r2(y[sample], local))))
-        exact &= contenders.any(1, keepdims=True)
-    if exact.any():
-        scores = by_fold[:, :, : len(folds)].mean(2)
-        scores[exact] = -np.inf
-        for g in np.flatnonzero(exact.any(1)):
+        estimates = np.maximum(scores.max(1), pooled(column_r2(y[sample], local)))
+        if (exact.any(1) & _contenders(estimates).any(1)).any():
+            scores = by_fold[:, :, : len(folds)].mean(2)
+        # The most promising width goes first: its exact score may put others out of reach.
+        for g in np.argsort(-estimates.mean(1), kind="stable"):
+            contending = _contenders(estimates)[g]
+            exact[g] &= contending.any()
+            scores[g, exact[g]] = -np.inf
             for a in np.flatnonzero(exact[g]):
-                if a >= 2 and not _rising(scores[g, a - 2], scores[g, a - 1], contenders[g]):
+                if a >= 2 and not _rising(scores[g, a - 2], scores[g, a - 1], contending):
                     break
                 solved = [_exact_score(x, y, fold, gammas[g], alphas[a]) for fold in folds]
                 scores[g, a] = pooled(torch.stack(solved).mean(0))
+            estimates[g] = np.maximum(estimates[g], scores[g].max(0))
 
     winners = [divmod(int(best), len(alphas)) for best in scores.reshape(exact.size, -1).argmax(0)]
     choices = [Choice(gammas[g], alphas[a], bool(exact[g, a])) for g, a in winners]

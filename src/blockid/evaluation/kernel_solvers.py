@@ -4,32 +4,56 @@ Each approximates $\hat y(u) = k(u, X)(K + \alpha I)^{-1} Y$ with
 $k(u, v) = \exp(-\gamma \lVert u - v \rVert^2)$. Inputs are standardised float64 tensors.
 """
 
+import numpy as np
 import torch
 from scipy.linalg import lapack
 from torch import Tensor
 
-__all__ = ["Nystroem", "exact_predict", "local_predict", "ridge_solve"]
+__all__ = ["Nystroem", "exact_predict", "gram_matrix", "local_predict", "ridge_solve"]
 
 # Kernel values stop at exp(-30): smaller ones breed subnormal numbers, which stall a CPU.
 _LEAST_EXPONENT = -30.0
 _JITTER = 1e-8
+_CPU_ROWS = 96
 
 
-def _squared_distances(u: Tensor, v: Tensor) -> Tensor:
-    distances = (-2 * u) @ v.mT
-    distances += u.square().sum(-1)[..., :, None]
-    distances += v.square().sum(-1)[..., None, :]
-    return distances
+def _left(u: Tensor) -> Tensor:
+    """Extend rows so that ``_left(u) @ _right(v, gamma).mT`` is the kernel's exponent."""
+    norms = u.square().sum(-1, keepdim=True)
+    return torch.cat([u, norms, torch.ones_like(norms)], dim=-1)
 
 
-def _kernel(u: Tensor, v: Tensor, gamma: float, dtype: torch.dtype = torch.float64) -> Tensor:
-    return _squared_distances(u, v).to(dtype).mul_(-gamma).clamp_(_LEAST_EXPONENT, 0).exp_()
+def _right(v: Tensor, gamma: float) -> Tensor:
+    norms = v.square().sum(-1, keepdim=True)
+    return gamma * torch.cat([2 * v, -torch.ones_like(norms), -norms], dim=-1)
+
+
+def _exp_(exponent: Tensor) -> Tensor:
+    return exponent.clamp_(_LEAST_EXPONENT, 0).exp_()
+
+
+def _kernel(u: Tensor, v: Tensor, gamma: float) -> Tensor:
+    return _exp_(_left(u) @ _right(v, gamma).mT)
+
+
+def _kernel_times(u: Tensor, v: Tensor, gamma: float, weights: Tensor) -> Tensor:
+    """``_kernel(u, v, gamma) @ weights``, in blocks of rows that a CPU keeps in its cache."""
+    right, parts = _right(v, gamma), _left(u).split(_CPU_ROWS if u.is_cpu else 8192)
+    return torch.cat([_exp_(part @ right.mT) @ weights for part in parts])
 
 
 def _cholesky_solve(factor: Tensor, right: Tensor) -> Tensor:
     half = torch.linalg.solve_triangular(factor, right, upper=False)
     solution: Tensor = torch.linalg.solve_triangular(factor.mT, half, upper=True)
     return solution
+
+
+def gram_matrix(features: Tensor) -> Tensor:
+    """``features.mT @ features``. NumPy exploits the symmetry, which halves the work on a CPU."""
+    if features.is_cpu:
+        array = features.numpy()
+        return torch.from_numpy(array.T @ array)
+    return features.mT @ features
 
 
 def ridge_solve(gram: Tensor, right: Tensor, alpha: float) -> Tensor:
@@ -46,11 +70,16 @@ def _dual_weights_on_cpu(x: Tensor, y: Tensor, gamma: float, alpha: float) -> Te
     unless that is tiny. Double precision takes over then, or if the factorisation fails.
     """
     dtypes = (torch.float32, torch.float64) if alpha >= 1e-4 else (torch.float64,)
+    left, right = _left(x), _right(x, gamma)
     for dtype in dtypes:
-        matrix = torch.empty(len(x), len(x), dtype=dtype)
-        for start in range(0, len(x), 64):
-            stop = start + 64
-            matrix[start:stop, start:] = _kernel(x[start:stop], x[start:], gamma, dtype)
+        # NumPy asks for huge pages, which fill faster. Doubles keep the unused triangle unmapped.
+        if dtype == torch.float32:
+            matrix = torch.from_numpy(np.empty((len(x), len(x)), np.float32))
+        else:
+            matrix = torch.empty(len(x), len(x), dtype=dtype)
+        for start in range(0, len(x), _CPU_ROWS):
+            rows = slice(start, start + _CPU_ROWS)
+            matrix[rows, start:] = _exp_((left[rows] @ right[start:].mT).to(dtype))
         matrix.diagonal().fill_(1 + alpha)
         solve = lapack.sposv if dtype == torch.float32 else lapack.dposv
         weights, info = solve(matrix.numpy().T, y.to(dtype).numpy(), lower=1, overwrite_a=1)[1:]
@@ -63,10 +92,10 @@ def _dual_weights_on_cpu(x: Tensor, y: Tensor, gamma: float, alpha: float) -> Te
 def exact_predict(x: Tensor, y: Tensor, x_new: Tensor, gamma: float, alpha: float) -> Tensor:
     """Fit on all of ``(x, y)`` and predict at ``x_new``: one $n^3/3$ factorisation."""
     if x.is_cpu:
-        weights, rows = _dual_weights_on_cpu(x, y, gamma, alpha), 64
+        weights = _dual_weights_on_cpu(x, y, gamma, alpha)
     else:
-        weights, rows = ridge_solve(_kernel(x, x, gamma), y, alpha), 8192
-    return torch.cat([_kernel(part, x, gamma) @ weights for part in x_new.split(rows)])
+        weights = ridge_solve(_kernel(x, x, gamma), y, alpha)
+    return _kernel_times(x_new, x, gamma, weights)
 
 
 def local_predict(
@@ -76,8 +105,7 @@ def local_predict(
 
     This is close to the exact fit for a narrow kernel, which is where low rank fails.
     """
-    distances = _squared_distances(x_new, x)
-    nearest = distances.topk(min(neighbours, len(x)), largest=False).indices
+    nearest = (_left(x_new) @ _right(x, 1.0).mT).topk(min(neighbours, len(x))).indices
     near_x, near_y = x[nearest], y[nearest]
     predictions = []
     for gamma in gammas:
@@ -109,7 +137,6 @@ class Nystroem:
     def predict(self, x: Tensor, y: Tensor, x_new: Tensor, alpha: float) -> Tensor:
         """Fit on all of ``(x, y)`` and predict at ``x_new``."""
         features = self.features(x)
-        weights = ridge_solve(features.mT @ features, features.mT @ y, alpha)
+        weights = ridge_solve(gram_matrix(features), features.mT @ y, alpha)
         dual = torch.linalg.solve_triangular(self.factor.mT, weights, upper=True)
-        parts = x_new.split(8192)
-        return torch.cat([_kernel(part, self.landmarks, self.gamma) @ dual for part in parts])
+        return _kernel_times(x_new, self.landmarks, self.gamma, dual)
