@@ -291,7 +291,7 @@ chapter.figure(scene.standin())
 #
 # Prediction also runs from effect to cause, so the ceiling is well above zero. Without the class,
 # $x$ alone says nothing, because seeking the light and avoiding it cancel. But the sign of $y$ hints
-# at which of the two an object does, and that restores much of the score.
+# at which of the two an object does, and that restores a little of the score.
 
 # %%
 for content in (["class", "object_x", "object_y"], ["object_x", "object_y"], ["object_x"]):

@@ -124,7 +124,7 @@ def intervention_slider(name: str) -> Chooser:
 
     return chooser(
         draw,
-        Select("Latent", FACTORS, start="spotlight_position", text=_LABELS.get),
+        Select("Latent", FACTORS, start="spotlight_position", text=lambda f: _LABELS[f]),
         Slider("Value", _STEPS.tolist(), start=0.75),
         alt=f"The {name} with one latent changed, beside its counterfactual.",
         caption="Left: only the chosen latent changes. Right: the counterfactual, in which its "
@@ -221,7 +221,8 @@ def _scene(name: str) -> tuple[Classes, Latents]:
 
 
 def _sweep(name: str, factor: str) -> tuple[Classes, Latents]:
-    classes, latents = (np.repeat(part, len(_STEPS), axis=0) for part in _scene(name))
+    classes, latents = _scene(name)
+    classes, latents = classes.repeat(len(_STEPS)), latents.repeat(len(_STEPS), axis=0)
     latents[:, FACTORS.index(factor)] = _STEPS
     return classes, latents
 
