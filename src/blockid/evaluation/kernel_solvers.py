@@ -4,7 +4,6 @@ Each approximates $\hat y(u) = k(u, X)(K + \alpha I)^{-1} Y$ with
 $k(u, v) = \exp(-\gamma \lVert u - v \rVert^2)$. Inputs are standardised float64 tensors.
 """
 
-import numpy as np
 import torch
 from scipy.linalg import lapack
 from torch import Tensor
@@ -72,11 +71,7 @@ def _dual_weights_on_cpu(x: Tensor, y: Tensor, gamma: float, alpha: float) -> Te
     dtypes = (torch.float32, torch.float64) if alpha >= 1e-4 else (torch.float64,)
     left, right = _left(x), _right(x, gamma)
     for dtype in dtypes:
-        # NumPy asks for huge pages, which fill faster. Doubles keep the unused triangle unmapped.
-        if dtype == torch.float32:
-            matrix = torch.from_numpy(np.empty((len(x), len(x)), np.float32))
-        else:
-            matrix = torch.empty(len(x), len(x), dtype=dtype)
+        matrix = torch.empty(len(x), len(x), dtype=dtype)
         for start in range(0, len(x), _CPU_ROWS):
             rows = slice(start, start + _CPU_ROWS)
             matrix[rows, start:] = _exp_((left[rows] @ right[start:].mT).to(dtype))
