@@ -160,6 +160,8 @@ def slurm(settings: Mapping[str, Any], workers: int, per_gpu: int = 1) -> Iterat
                 refusals.append(" ".join(str(error).rpartition("stderr:")[2].split()))
                 await ProcessInterface.start(self)
 
+    options["job_cls"] = Submission
+
     async def submit() -> None:
         cluster.scale(jobs=workers)
         await cluster
@@ -167,7 +169,7 @@ def slurm(settings: Mapping[str, Any], workers: int, per_gpu: int = 1) -> Iterat
     with (
         # A long run may outlive several jobs' time limits through no fault of its own.
         dask.config.set(_DASK_SETTINGS | {"distributed.scheduler.allowed-failures": 5}),
-        SLURMCluster(job_cls=Submission, silence_logs=logging.CRITICAL, **options) as cluster,
+        SLURMCluster(silence_logs=logging.CRITICAL, **options) as cluster,
     ):
         cluster.sync(submit)
         if refusals:

@@ -8,13 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from blockid.data.numerical import PROCESSES
 from blockid.experiments.numerical import EXPERIMENT
 from blockid.experiments.tables import TableResult
 from blockid.report import style
 from blockid.report.figures.panels import cloud, panels
 from blockid.results.record import Record
 
-__all__ = ["controls", "live_run", "plane", "profile_changes", "scores", "seeds_of"]
+__all__ = ["controls", "live_run", "means", "plane", "profile_changes", "scores", "seeds_of"]
 
 _SCORES = {
     "content": "content from code",
@@ -66,6 +67,11 @@ def scores(records: Mapping[str, Record]) -> pd.DataFrame:
         for name, record in records.items()
     }
     return pd.DataFrame.from_dict(rows, orient="index", dtype=float)
+
+
+def means(result: TableResult, column: str) -> pd.Series:
+    """Our mean in one column for each of the four processes; NaN where it was not run."""
+    return pd.Series({process: result.mean(process, column) for process in PROCESSES})
 
 
 def seeds_of(result: TableResult, row: str, column: str) -> list[float]:
@@ -131,7 +137,7 @@ def live_run(record: Record) -> Figure:
 
 def _strip(axes: Axes, result: TableResult, columns: Sequence[tuple[str, str, str, str]]) -> None:
     """Draw every seed of some columns, each given with its label, colour and marker."""
-    rows = list(result.frame["row"].unique())
+    rows = list(PROCESSES)
     offsets = 0.24 * (np.arange(len(columns)) - (len(columns) - 1) / 2)
     for offset, (column, label, colour, marker) in zip(offsets, columns, strict=True):
         points = [

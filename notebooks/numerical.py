@@ -1,0 +1,236 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # The numerical experiment
+#
+# **Does contrastive learning find the content, when we know what the content is?** Yes. On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.2f`. With dependent latents the style score is higher, and we use controls to tell how much of that is the encoder's fault.
+#
+# This is section 5.1 of {cite:t}`vonkugelgen2021`. Read {doc}`setting` first. The notebook trains three small encoders in about half a minute, and reads its tables from {term}`records <record>`.
+
+# %% tags=["parameters"]
+profile = "laptop"  # smoke, laptop or paper
+seed = 0  # seed of the live runs
+device = "auto"  # cpu, cuda, mps or auto
+recompute = False  # train even if a record exists
+process = "some-change"  # all-change, some-change, statistical or causal
+steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
+batch_size = None  # pairs in a batch of the live run
+learning_rate = None  # Adam's peak learning rate in the live run
+output_size = None  # size of its code; None is the size of the content
+encoder = None  # your own encoder, as module:callable
+loss = None  # your own loss, as module:callable
+augmentation = None  # your own augmentation, as module:callable
+
+# %%
+from blockid.experiments.numerical import EXPERIMENT
+from blockid.experiments.numerical_live import live_config, plane_config
+from blockid.report import notebook
+from blockid.report.figures import numerical as show
+
+chapter = notebook.start(globals())
+config = live_config(
+    chapter.profile,
+    seed=chapter.seed,
+    process=process,
+    steps=steps,
+    batch_size=batch_size,
+    learning_rate=learning_rate,
+    output_size=output_size,
+    encoder=encoder,
+    loss=loss,
+    augmentation=augmentation,
+)
+
+# %% [markdown]
+# ## The objective
+#
+# Take a batch of $K$ pairs and encode both views. {term}`InfoNCE` sets each first view a quiz: pick your partner from the $K$ second views, preferring those whose codes are near. The loss is the quiz's cross-entropy,
+#
+# $$
+# \frac1K \sum_{i=1}^K \Big[ \frac{\|g(x_i) - g(\tilde x_i)\|^2}{\tau} + \log \sum_{j=1}^K \exp\Big(-\frac{\|g(x_i) - g(\tilde x_j)\|^2}{\tau}\Big) \Big],
+# $$ (eq-numerical-info-nce)
+#
+# which {py:func}`~blockid.losses.info_nce` computes. The first term is the {term}`alignment`. It penalises any use of style, since style differs between partners. The second penalises a code for putting unrelated observations close together, and so plays the part of {term}`entropy`. A constant code scores $\log K$, and one that always finds its partner approaches zero. The encoder never sees a latent, and is not told which coordinates are which. It is told only how many content coordinates there are, through the size of its output.
+#
+# ## A case small enough to see
+#
+# Start with one content coordinate, one style coordinate, and a code that is a single number.
+
+# %% mystnb={"image": {"alt": "Two rows of four scatter plots. Before training, the code's colour varies over both latents and the code is a cloud against each. After training, the colour forms vertical bands over the latents, and the code is a thin monotone curve against content and a shapeless cloud against style."}, "figure": {"caption": "After training, the code ignores style: its bands of equal value (colour shows rank) are vertical over the latents, though the encoder saw only the observations on the left. A short run.", "name": "fig-numerical-plane"}}
+small = EXPERIMENT.run(
+    plane_config(chapter.profile, seed=chapter.seed), chapter.device, chapter.recompute
+)
+chapter.figure(show.plane(small), records=[small])
+chapter.glue(plane_content=small.scores["content"], plane_style=abs(small.scores["style"]))
+
+# %% [markdown]
+# The third panel of the lower row is the function $a$ of {prf:ref}`def-setting-block-identification`. It need not be straight, and whether it rises or falls is an accident of the seed. It only has to be thin, which means that the code depends on content alone, and monotone, which means that no content is lost. The probes agree: $R^2$ is {glue:text}`plane_content:.3f` for content, and within {glue:text}`plane_style:.3f` of zero for style.
+#
+# ## Ten dimensions, live
+#
+# The paper's model has $n_c = n_s = 5$:
+#
+# $$
+# c \sim N(0, \Sigma_c), \qquad s \sim N(a + Bc, \Sigma_s), \qquad \tilde s = s + m \odot \delta, \quad \delta \sim N(0, \Sigma).
+# $$ (eq-numerical-process)
+#
+# Here $a$ is a vector of offsets, and each entry of the mask $m$ is one with the process's chance of change. Statistical dependence makes the three covariances random Wishart matrices instead of identities. Causal dependence makes $a$ and $B$ random instead of zero ({py:class}`~blockid.data.numerical.LatentProcess`). The mixing is a three-layer leaky ReLU network with well-conditioned square weights ({py:class}`~blockid.data.mixing.Mixing`). Each seed draws its own model, and every step draws new data from it.
+#
+# This run takes its settings from the parameters at the top of the notebook.
+
+# %% mystnb={"image": {"alt": "Left: the loss falls from the level of a constant code towards zero. Right: one bar for each latent coordinate, tall for the five content coordinates and, with the default parameters, flat for the five style coordinates."}, "figure": {"caption": "The live run, which by default is much shorter than the runs in the tables. The code predicts each content coordinate, and style stays near its ceiling.", "name": "fig-numerical-live"}}
+live = EXPERIMENT.run(config, chapter.device, chapter.recompute)
+chapter.figure(show.live_run(live), records=[live])
+
+# %%
+chapter.frame(show.scores({f"seed {config.seed}, {config.steps:,} steps": live}), [live], digits=3)
+
+# %% [markdown]
+# To change it without opening the notebook, export the notebooks and pass parameters to papermill:
+#
+# ```bash
+# blockid notebooks --out notebooks
+# papermill notebooks/numerical.ipynb out.ipynb -p seed 7 -p steps 500
+# ```
+#
+# ## The paper's tables
+#
+# Each cell below is the mean over three seeds. The probe is kernel ridge regression with a Gaussian kernel, tuned by cross-validation and scored on fresh samples ({py:func}`~blockid.evaluation.r2_scores`).
+
+# %%
+chapter.table("content-style/section-5.1")
+
+# %% tags=["remove-cell"]
+kernel = chapter.load("content-style/section-5.1")
+linear = chapter.load("content-style/table-5")
+controls = chapter.load("content-style/numerical-controls")
+independent = ["all-change", "some-change"]
+gap = kernel.grid() - kernel.grid("published_mean")
+chapter.glue(
+    least_content=show.means(kernel, "content").min(),
+    content_gap=gap["content"].abs().max(),
+    most_independent_style=abs(show.means(kernel, "style")[independent].max()),
+    least_linear=show.means(linear, "content").min(),
+    untrained=show.means(controls, "untrained_content").max(),
+    independent_reverse=show.means(controls, "code_from_content")[independent].min(),
+    statistical_style=controls.mean("statistical", "style"),
+    statistical_reverse=controls.mean("statistical", "code_from_content"),
+    causal_style=controls.mean("causal", "style"),
+    causal_ceiling=controls.mean("causal", "style_from_content"),
+    published_causal=kernel.grid("published_mean").loc["causal", "style"],
+)
+
+# %% [markdown]
+# Our content scores lie within {glue:text}`content_gap:.3f` of the published ones. The style scores rise down the table, as the paper's do. They are not expected to match cell for cell: in the last two rows they depend heavily on the covariances that a seed happens to draw, and our seeds are not the paper's.
+#
+# The definition allows the code to be any invertible function of the content. In practice it comes out nearly affine, as the same runs show when the probe is plain least squares (the paper's Table 5).
+
+# %%
+chapter.table("content-style/table-5")
+
+# %% [markdown]
+# Even the linear probe reaches at least {glue:text}`least_linear:.2f` for content. That is a bonus of this Gaussian example, and the theory does not promise it.
+#
+# ## Three controls
+#
+# A score means little without something to hold it against. The paper reports no controls for this experiment, so we add three.
+#
+# 1. **An untrained encoder.** The mixing is invertible, so even random features of $x$ say something about $z$. How much of the score is learning?
+# 2. **The reverse regression.** Predicting content from the code shows that all of the content is there. Predicting the code from the content shows that nothing else is.
+# 3. **The {term}`ceiling`.** By {eq}`eq-numerical-process`, the true content predicts style coordinate $i$ with $R^2 = v_i / (v_i + (\Sigma_s)_{ii})$, where $v_i = (B \Sigma_c B^\top)_{ii}$. No function of the content can do better, so any excess is {term}`leakage`.
+
+# %% mystnb={"image": {"alt": "Three dot plots with a line for each process. Content from code is near one for trained encoders and far lower for untrained ones. Code from content is near one for the independent processes and lower for some dependent seeds. Style is at its ceiling of zero for the independent processes and above the ceiling for some dependent seeds."}, "figure": {"caption": "Training keeps all of the content in every process. It keeps only the content when the latents are independent. Each mark is one seed.", "name": "fig-numerical-controls"}}
+chapter.figure(show.controls(controls), records=[controls])
+
+# %%
+chapter.table("content-style/numerical-controls")
+
+# %% [markdown]
+# An untrained encoder reaches at most {glue:text}`untrained:.2f` for content, so the result is learned. In the two independent rows the content explains at least {glue:text}`independent_reverse:.3f` of the code, and style scores nothing. Both halves of the definition hold.
+#
+# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is leakage through and through, and the content explains {glue:text}`statistical_reverse:.2f` of the code. Where style leaks, the code does *not* block-identify the content, however good its content score looks.
+#
+# ## What `laptop` changes
+#
+# The `paper` {term}`profile` has the settings of the paper's appendix D. The `laptop` profile, which made the tables above unless you chose another, differs in these and no others:
+
+# %%
+chapter.frame(show.profile_changes())
+
+# %% [markdown]
+# The change that matters most is whitening. The mixing squeezes some directions of the observations far more than others, and a short run cannot undo that by gradient descent. We therefore apply a fixed linear map that gives the observations unit covariance. It is estimated from observations alone and is invertible, so it alters how fast an encoder learns, not which code is best.
+#
+# Both profiles share one departure from the theory, which is the paper's own: the encoder's output is unbounded, whereas Theorem 4.4 confines it to the unit cube. The authors' released code also differs from their appendix in drawing the negatives from a separate batch. We follow the appendix; `--set negatives=separate` gives the other form.
+#
+# ```bash
+# blockid run numerical --set process=causal --seed 3
+# blockid sweep content-style/section-5.1 --profile paper --dry-run
+# ```
+#
+# ## Exercises
+#
+# ```{exercise} A style that never changes
+# :label: ex-numerical-frozen
+#
+# In the two-dimensional case, set `change_probability=0` and give the code two coordinates. Will the style score stay at zero?
+# ```
+#
+# ```{solution-start} ex-numerical-frozen
+# :class: dropdown
+# ```
+#
+# No. The two views are now identical, so by definition both latents are content, and the loss has no reason to prefer one to the other. A factor that the pairs never change is not discarded, whatever we choose to call it. The scores need not reach one, though. With identical views, even a folded code wins the quiz once it is stretched far enough, as the next exercise shows.
+
+# %%
+changes = {"seed": chapter.seed, "change_probability": 0, "output_size": 2}
+frozen = EXPERIMENT.run(plane_config(chapter.profile, **changes), chapter.device, chapter.recompute)
+chapter.frame(show.scores({"style changes": small, "style is frozen": frozen}), [small, frozen])
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise} Why the code keeps growing
+# :label: ex-numerical-scale
+#
+# Take a code that equals the content exactly, so that partners coincide, and multiply it by $\lambda$. What happens to {eq}`eq-numerical-info-nce` as $\lambda$ grows? What happens if the code contains a little style?
+# ```
+#
+# ```{solution-start} ex-numerical-scale
+# :class: dropdown
+# ```
+#
+# With partners at distance zero, stretching only moves the negatives away, so the loss falls towards zero and has no minimiser. For an unbounded code, scale and temperature are the same thing. With some style in the code, stretching also pulls partners apart, and the loss turns upwards again. To go lower, the encoder has to remove that style.
+
+# %%
+import pandas as pd
+import torch
+
+from blockid.losses import info_nce
+
+c, s, s_tilde = torch.randn(3, 512, 2, generator=torch.Generator().manual_seed(chapter.seed))
+losses = {
+    f"λ = {scale}": {
+        f"c + {leak} s": info_nce(scale * (c + leak * s), scale * (c + leak * s_tilde)).item()
+        for leak in (0, 0.02, 0.1)
+    }
+    for scale in (1, 3, 10, 30, 100)
+}
+chapter.frame(pd.DataFrame(losses))
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## Recap
+#
+# - From pairs alone, InfoNCE learns a code from which the content can be read almost perfectly, in all four processes.
+# - With independent latents the code holds nothing else, so it block-identifies the content.
+# - With causal dependence, most of the style score is what the content itself predicts.
+# - With statistical dependence, style can exceed its ceiling although the code has exactly the size of the content. {doc}`output_size` finds out why.
