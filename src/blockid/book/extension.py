@@ -20,6 +20,7 @@ _MARKER = re.compile(r"^<!-- generated: (.+) -->$", re.MULTILINE)
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
+    app.setup_extension("sphinx.ext.autodoc")
     app.add_config_value("blockid_root", "", "env")
     app.add_config_value("blockid_repository", [], "html")
     app.add_config_value("blockid_parser", "", "env")

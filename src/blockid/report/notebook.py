@@ -110,8 +110,8 @@ class Chapter:
     def glue(self, **values: Any) -> None:
         """Offer numbers or text to the prose, as in ``{glue:text}`name:.2f```."""
         for name, value in values.items():
-            value = float("nan") if value is None else value
             value = value.item() if getattr(value, "ndim", None) == 0 else value
+            value = float("nan") if value is None else value
             # MyST-NB's own `glue` writes this output, but importing it loads all of Sphinx.
             prefix = "application/papermill.record/"
             metadata = {"scrapbook": {"name": name, "mime_prefix": prefix}}

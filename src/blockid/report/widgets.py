@@ -138,7 +138,9 @@ def chooser(
 
 
 def _default_text(value: Any) -> str:
-    return f"{round(value, 10) + 0:.3g}" if isinstance(value, float | np.floating) else str(value)
+    if isinstance(value, float | np.floating):
+        return f"{round(float(value), 10) + 0.0:.3g}"  # adding zero turns -0.0 into 0.0
+    return str(value)
 
 
 def _same(value: Any, start: Any) -> bool:
