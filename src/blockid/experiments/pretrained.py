@@ -198,7 +198,7 @@ EXPERIMENT = Experiment(
             "images": 60,
             "precision": "float32",
         },
-        "laptop": {"source": "rendered", "images": 2_100},
+        "laptop": {"source": "rendered", "image_size": 168, "images": 1_800},
         "paper": {},
     },
     compute=_compute,

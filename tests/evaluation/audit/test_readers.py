@@ -54,6 +54,9 @@ DIALECTS = {
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),
     "title": "Export of 3 May, final; v2\n\n" + CLEAN,
+    "title above decimal commas": "Run 3, May\n" + TABLE.to_csv(index=False, sep=";", decimal=","),
+    "title as wide as the table": "Run 3, May, final\n\n" + CLEAN,
+    "spaces after commas": CLEAN.replace(",", ", "),
     "padded title": "Factors,,\n,,\n" + CLEAN,
     "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
     "savetxt header": "# " + CLEAN,
@@ -81,6 +84,7 @@ def test_chunks_are_joined(tmp_path, monkeypatch):
     [
         {},
         {"header": False},
+        {"sep": " ", "decimal": ","},
         {"header": False, "sep": ";", "decimal": ","},
         {"header": False, "sep": " "},
     ],

@@ -79,7 +79,7 @@ def is_constant(values: Array) -> bool:
 
 def _is_whole(values: Array) -> bool:
     if values.dtype.kind != "f":
-        return values.dtype.kind in "iu"
+        return values.dtype.kind in "biu"
     return all(np.array_equal(part, np.round(part)) for part in (values[:64], values))
 
 
@@ -106,7 +106,9 @@ def is_identifier(sheet: Sheet, column: int) -> bool:
 
 
 def _bad_number(text: Array) -> int | None:
-    """In a text column that is mostly numbers, the first row that spoils it."""
+    """In a text column that is empty or mostly numbers, the first row that spoils it."""
+    if not any(text):
+        return 0
     sample = [cell for cell in text[:: len(text) // 500 + 1] if not numbers.is_missing(cell)]
     if 2 * sum(map(numbers.resembles_number, sample)) <= len(sample):
         return None
@@ -166,11 +168,7 @@ def choose_dimensions(sheet: Sheet, factors: Sheet, key: int | None) -> list[int
             groups["left out of the embedding, as a copy of a factor"].append(j)
         else:
             chosen.append(j)
-            if (
-                (j in whole or values.dtype == bool)
-                and mostly_real
-                and np.ptp(values.astype(float))
-            ):
+            if j in whole and mostly_real and values.min() < values.max():
                 groups["used in the embedding, though whole numbers may be labels"].append(j)
     _announce(sheet, groups)
     if not chosen:

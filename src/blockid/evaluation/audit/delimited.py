@@ -17,7 +17,7 @@ __all__ = ["MOST_TEXT_BYTES", "read_delimited"]
 
 MOST_TEXT_BYTES = 2_000_000_000
 _NO_SEPARATOR = "\x1f"  # never occurs, so that each line is one cell
-_SEPARATORS = ("\t", ";", "|", ",", " ")
+_SEPARATORS = ("\t", ";", "|", " ", ",")  # the first wins a tie, as with decimal commas
 _MARKED_ENCODINGS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -76,7 +76,7 @@ def _separator(head: list[str]) -> str:
     if declared := re.fullmatch(r'"?sep=(.)"?', head[0].rstrip("\r\n")):
         return declared[1]
     lines = [line for line in head if line.strip()]
-    body = lines[len(lines) // 2 :][:20]
+    body = lines[len(lines) // 2 :][:10]
     if body and all(map(numbers.is_number, body)):
         # One column, unless commas part whole numbers: 3,14 may be either.
         if "," in lines[0] and all("," in line for line in body):
@@ -84,20 +84,18 @@ def _separator(head: list[str]) -> str:
             if not numbers.is_number(lines[0]) or not any(fraction):
                 return ","
         return _NO_SEPARATOR
-    shares = {}
+    merits: dict[str, tuple[int, int]] = {}
     for separator in _SEPARATORS:
         rows = [cells for _, cells in _split(body, separator)]
-        if rows and Counter(map(len, rows)).most_common(1)[0][0] > 1:
-            cells = [cell for row in rows for cell in row[:200] if cell.strip()]
-            share = sum(map(numbers.is_number, cells)) / max(len(cells), 1)
-            in_header = any(len(c) == len(rows[0]) for _, c in _split(lines[:1], separator))
-            if (
-                separator != " "
-                or (share > 0.5 and not shares)
-                or (in_header and not shares and share)
-            ):
-                shares[separator] = (in_header, share)
-    return max(shares, key=shares.__getitem__, default=_NO_SEPARATOR)
+        if not rows or Counter(map(len, rows)).most_common(1)[0][0] == 1:
+            continue
+        cells = [cell for row in rows for cell in row]
+        found = [cell for cell in cells if numbers.is_number(cell) and not cell.endswith(",")]
+        if separator != " " or len(found) == len(cells):
+            merits[separator] = (len(found), int(not found and separator in lines[0]))
+        elif 2 * len(found) > len(cells) or not all(map(str.isdigit, found)):
+            merits[separator] = (len(found), -1)  # spaces also occur in labels, such as "class 1"
+    return max(merits, key=merits.__getitem__, default=_NO_SEPARATOR)
 
 
 def read_delimited(path: Path, decimal: str | None) -> Sheet:

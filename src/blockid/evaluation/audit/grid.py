@@ -74,6 +74,9 @@ def _layout(source: str, head: list[Row]) -> tuple[list[str] | None, int, int]:
     else:  # only text, so the first full row has to be the header
         full = (k for k, (_, c) in enumerate(head) if len(c) == width and names_the_columns(c))
         start = next(full, 0) + 1
+        lines = [line for line, _ in head[:3]]
+        if width == 1 and len(lines) == 3 and lines[0] + 1 < lines[1] == lines[2] - 1:
+            start = 2  # a blank line sets a title apart
     if start == 0:
         return None, 0, width
     line, cells = head[start - 1]
@@ -84,7 +87,7 @@ def _layout(source: str, head: list[Row]) -> tuple[list[str] | None, int, int]:
             f"{source}, line {line}: the header has {len(cells)} cells, but the rows below have "
             f"{width}. Give every column one name."
         )
-    above = head[start - 2][1] if start > 1 else []
+    above = head[start - 2][1] if start > 1 and head[start - 2][0] == line - 1 else []
     if len(above) == width and len(_filled(above)) > 1 and names_the_columns(above):
         raise UserError(
             f"{source}: lines {head[start - 2][0]} and {line} could both be the header. "
@@ -171,8 +174,8 @@ def sheet_from_rows(
     if not lines:
         raise UserError(f"{source} has a header but no rows of data.")
     columns = [_joined(parts.pop(0)) for _ in range(width)]
-    for column in columns:
-        if str(column[-1]).lower().rstrip("s:") == "total" and column[-1] not in column[:-1]:
+    for values in columns:
+        if str(values[-1]).lower().rstrip("s:") == "total" and values[-1] not in values[:-1]:
             raise UserError(f"{source}, line {lines[-1]} is a row of totals. Delete it.")
     blank = [c.dtype == object and not any(c) for c in columns]
     kept = [j for j in range(width) if not blank[j] or (names and names[j])]

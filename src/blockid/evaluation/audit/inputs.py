@@ -105,7 +105,8 @@ def _check_positions(embeddings: Sheet, factors: Sheet) -> None:
     if len(embeddings) != len(factors):
         raise UserError(
             f"{embeddings.source} has {len(embeddings):,} rows but {factors.source} has "
-            f"{len(factors):,}. Give one row a sample in both, without a row of totals."
+            f"{len(factors):,}. Give one row a sample in both. A header of whole numbers counts "
+            "as a row, so use names."
         )
     for k, name in enumerate(factors.names):
         if name not in embeddings.names or not columns.is_identifier(factors, k):

@@ -44,7 +44,7 @@ def _as_array(source: str, values: Any) -> Array:
         check_shape(source, *values.shape)
         values = values.toarray()
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         return np.asarray(values)
     except (TypeError, ValueError) as error:
