@@ -1,13 +1,36 @@
 format: jb-book
 root: book/introduction
 parts:
+  - caption: Start here
+    chapters:
+      - file: notebooks/setting
+  - caption: Theory
+    chapters:
+      - file: notebooks/invariance
+      - file: notebooks/generative
+      - file: notebooks/darmois
+      - file: notebooks/maximum_entropy
+      - file: notebooks/counterexamples
+      - file: notebooks/icm_theory
+      - file: book/errata
+  - caption: Content and style
+    chapters:
+      - file: notebooks/numerical
+      - file: notebooks/causal3dident
+  - caption: Tools
+    chapters:
+      - file: notebooks/audit
   - caption: Manual
     chapters:
       - file: book/manual/notebooks
       - file: book/manual/commands
-      - file: book/manual/publishing
+      - file: book/manual/verify
+      - file: book/manual/audit
+      - file: book/manual/data
+      - file: book/manual/sweeps
       - file: book/manual/api
       - file: book/manual/benchmarks
+      - file: book/manual/publishing
   - caption: Reference
     chapters:
       - file: book/notation
