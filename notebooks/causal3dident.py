@@ -33,9 +33,7 @@ profile = "laptop"  # smoke, laptop or paper
 seed = 0  # seed of the samples
 device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
-object_class = (
-    "hare"  # the class in the traversals: teapot, hare, dragon, cow, armadillo, horse or head
-)
+object_class = "hare"  # the class in the traversals, such as teapot or cow
 
 # %%
 from blockid.data.causal3dident import counterfactual, r2_ceilings, sample_latents
@@ -73,8 +71,8 @@ chapter.figure(scene.traversals(object_class))
 # network with finite training does.
 #
 # Nor is every factor fully visible. The official generator does not take negative hues round the
-# colour wheel: it lets a channel go negative, and a negative channel emits no light. A third of the
-# range of object hues therefore gives one and the same red. We follow that rule by default.
+# colour wheel: it lets a channel go negative. If that channel then reflects no light, as we assume,
+# a third of the range of object hues gives one and the same red. We follow that rule by default.
 
 # %% mystnb={"image": {"alt": "Two rows of nine renders. In the upper row the object is the same red from minus 0.5 to 0; in the lower row it passes through pinks."}, "figure": {"caption": "Under the generator's rule, object hues between −2/3 and 0 look alike, so the mixing function is not invertible there. Wrapped hues repair that.", "name": "fig-causal3dident-hues"}}
 chapter.figure(scene.hue_rules(object_class))
@@ -93,7 +91,7 @@ chapter.frame(scene_tables.channel_means(pictures), digits=3)
 #
 # The latents are not independent. The class and the environment come first, and the object follows.
 
-# %% mystnb={"image": {"alt": "A directed graph. Class points to object x and y, the three rotations and object hue. Spotlight position points to x and y. Spotlight hue and background hue point to object hue. Object z has no arrows."}, "figure": {"caption": "The causal graph. The paper's Figure 2 draws position as one node; its Table 3 gives the height z the same distribution in every scene.", "name": "fig-causal3dident-graph"}}
+# %% mystnb={"image": {"alt": "A directed graph. Class points to object x and y, the three rotations and object hue. Spotlight position points to x and y. Spotlight hue and background hue point to object hue. Object z has no arrows."}, "figure": {"caption": "The causal graph, with one node for each latent. The height z has no parents, because the paper's Table 3 gives it the same centre in every scene.", "name": "fig-causal3dident-graph"}}
 chapter.figure(scene.causal_graph())
 
 # %% [markdown]
@@ -210,7 +208,8 @@ chapter.glue(
 # | `lt:hues` | object hue | {glue:text}`published_hue:.2f` | {glue:text}`ceiling_hue:.2f` |
 # | `lt:rotations` | rotation $\phi$ | {glue:text}`published_rotation:.2f` | {glue:text}`ceiling_rotation:.2f` |
 #
-# Those encoders did discard the style. They kept the class, and the class gave the rest away.
+# These scores need no leak of style to explain them. The encoders kept the class, and the class
+# gives this much away.
 #
 # ## Two ways to make a second view
 #

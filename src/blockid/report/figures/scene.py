@@ -217,7 +217,7 @@ def _samples(name: str, count: int, seed: int) -> Tensor:
 def _scene(name: str) -> tuple[Classes, Latents]:
     """One well-lit scene of a class, with the object near the middle."""
     classes, _ = sample_latents(1, do={"class": name})
-    return classes, np.array([[0, 0, 0, 0, 0, 0, 0, 0.3, 0.3, 0.5]], np.float32)
+    return classes, np.array([[0, 0, 0, 0, 0, 0, 0, 0.0, 0.3, 0.5]], np.float32)
 
 
 def _sweep(name: str, factor: str) -> tuple[Classes, Latents]:
