@@ -81,7 +81,7 @@ def test_the_command_explains_a_mistake_in_one_line(arguments, message, capsys):
 
 
 def test_a_dry_run_scales_the_nearest_record_and_trains_nothing(home, capsys):
-    name = write(GRID + "grid: {steps: [30, 300]}")
+    name = write(GRID + "grid: {steps: [30, 90]}")
     short, long = sweep_plan.plan([name])
     assert sweep_plan.estimate([short]) == [None]
     record = short.experiment.run(short.config, "cpu")
@@ -89,7 +89,7 @@ def test_a_dry_run_scales_the_nearest_record_and_trains_nothing(home, capsys):
 
     assert main(["sweep", name, "--dry-run", "--json"]) == 0
     (row,) = json.loads(capsys.readouterr().out)
-    assert row["estimate"] == {"seconds": 20.0, "hardware": record.hardware, "rough": False}
+    assert row["estimate"] == {"seconds": 6.0, "hardware": record.hardware, "rough": False}
     assert long.experiment.lookup(long.config) is None
 
     assert main(["sweep", name, "--dry-run", "--profile", "paper", "--workers", "2"]) == 0

@@ -143,14 +143,14 @@ def _print_costs(jobs: list[Job], slots: int | None, script: str, args: argparse
             print(f"{label(job)}: {_duration(cost.seconds)}{' (rough)' if cost.rough else ''}")
             by_hardware[cost.hardware].append(cost.seconds)
     for hardware, seconds in by_hardware.items():
-        total = f"Estimated cost of {len(seconds)} runs: {_duration(sum(seconds))} on {hardware}"
+        total = f"Estimated cost: {_duration(sum(seconds))} on {hardware}"
         if slots and slots > 1:
             total += f"; {_duration(max(sum(seconds) / slots, *seconds))} with {slots} workers"
         print(f"{total}.")
     if any(cost and cost.rough for cost in costs):
         print(
-            "A rough figure comes from a record with other sizes, scaled only by steps and batch "
-            "size. It can be out by a factor of ten or more; one finished run corrects it."
+            "A rough figure comes from a run of a very different size, scaled by steps and batch "
+            "alone. It can be out by a factor of ten or more; one finished run corrects it."
         )
     if not jobs:
         print("Nothing to compute.")

@@ -20,6 +20,7 @@ __all__ = ["Cost", "estimate", "grid", "plan", "read_settings"]
 
 _MAX_GRID_RUNS = 10_000
 _WORK = ("steps", "batch_size")
+_FAIR_SCALE = 5  # set-up and scoring do not scale with the work, which tells beyond this factor
 
 
 class _GridFile(BaseModel):
@@ -101,7 +102,7 @@ class Cost(NamedTuple):
 
     seconds: float
     hardware: str
-    #: The record differs in more than its length and batch, so the figure can be far out.
+    #: The record is of a very different size, so the figure can be far out.
     rough: bool
 
 
@@ -142,7 +143,10 @@ def _cost(job: Job, records: list[Record], device_type: str) -> Cost:
     seconds = nearest.wall_seconds
     if nearest.device == "cpu":
         seconds = min(seconds, nearest.cpu_seconds)  # a busy machine inflates wall time
-    for name in _WORK:
-        if wanted.get(name) and nearest.config.get(name):
-            seconds *= wanted[name] / nearest.config[name]
-    return Cost(seconds, nearest.hardware, rough=distance(nearest)[0] > 0)
+    scale = math.prod(
+        wanted[name] / nearest.config[name]
+        for name in _WORK
+        if wanted.get(name) and nearest.config.get(name)
+    )
+    rough = distance(nearest)[0] > 0 or not 1 / _FAIR_SCALE <= scale <= _FAIR_SCALE
+    return Cost(seconds * scale, nearest.hardware, rough)
