@@ -95,7 +95,7 @@ def kinked_marginal_symbolic(trial: Trial) -> Iterator[Measurement]:
 
 
 @check(
-    "Theorem 4.4",
+    "Entropy estimator",
     "The entropy estimator used in training gives uniform codes an entropy near zero.",
     control="The codes come from marginal CDFs of a correlated Gaussian.",
 )
