@@ -1,0 +1,324 @@
+"""The inner loops of the CPU rasteriser, compiled by numba.
+
+Points are stored one coordinate to a row, so that the arithmetic loops vectorise. Loops that
+branch or gather are kept apart from them. Everything is single precision: a bare Python number in
+an expression would widen it, hence the named constants.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from blockid.render import scene
+
+__all__ = [
+    "add_light",
+    "blur_coverage",
+    "fit_window",
+    "ground_points",
+    "illuminate",
+    "pose",
+    "project",
+    "rasterise",
+    "resolve",
+    "shade_ground",
+    "shade_surface",
+    "stereographic",
+    "surface_points",
+]
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int32]
+Bytes = NDArray[np.uint8]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+f32 = np.float32
+index = np.uint32  # An unsigned index spares numba's test for negative ones.
+ZERO, HALF, ONE, TWO, THREE = f32(0), f32(0.5), f32(1), f32(2), f32(3)
+FAR, SLACK = f32(scene.FAR), f32(-scene.EDGE_TOLERANCE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the machine code on disk and release the GIL."""
+    options = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
+        return cast(Function, numba.njit(**options)(function))
+
+
+@kernel
+def pose(vertices: Floats, normals: Floats, parts: Integers, poses: Floats, out: Floats) -> None:
+    """Write world positions to rows 0-2 of ``out`` and normals to rows 3-5."""
+    for v in range(len(vertices)):
+        p = index(parts[v])
+        x, y, z = vertices[v, 0], vertices[v, 1], vertices[v, 2]
+        nx, ny, nz = normals[v, 0], normals[v, 1], normals[v, 2]
+        for k in range(3):
+            a, b, c = poses[p, k, 0], poses[p, k, 1], poses[p, k, 2]
+            out[k, v] = a * x + b * y + c * z + poses[p, k, 3]
+            out[3 + k, v] = a * nx + b * ny + c * nz
+
+
+@kernel
+def _to_frame(points: Floats, count: int, frame: Floats, lift: f32, out: Floats) -> None:
+    """Right, up and forward coordinates of points moved by ``lift`` along their normals."""
+    ox, oy, oz = frame[0, 0], frame[0, 1], frame[0, 2]
+    for k in range(3):
+        a, b, c = frame[k + 1, 0], frame[k + 1, 1], frame[k + 1, 2]
+        for i in range(count):
+            x = points[0, i] + lift * points[3, i] - ox
+            y = points[1, i] + lift * points[4, i] - oy
+            z = points[2, i] + lift * points[5, i] - oz
+            out[k, i] = a * x + b * y + c * z
+
+
+@kernel
+def project(points: Floats, camera: Floats, focal: f32, middle: f32, out: Floats) -> None:
+    """Sample column, sample row and negated inverse depth, as the camera sees them."""
+    _to_frame(points, points.shape[1], camera, ZERO, out)
+    for i in range(points.shape[1]):
+        nearness = ONE / out[2, i]
+        out[0, i] = middle + focal * out[0, i] * nearness
+        out[1, i] = middle - focal * out[1, i] * nearness
+        out[2, i] = -nearness
+
+
+@kernel
+def stereographic(points: Floats, count: int, frame: Floats, lift: f32, out: Floats) -> None:
+    """Two shadow-map coordinates and the distance, as a light sees them."""
+    _to_frame(points, count, frame, lift, out)
+    for i in range(count):
+        x, y, z = out[0, i], out[1, i], out[2, i]
+        distance = np.sqrt(x * x + y * y + z * z)
+        shrink = ONE / max(distance + z, f32(1e-3))
+        out[0, i], out[1, i], out[2, i] = x * shrink, y * shrink, distance
+
+
+@kernel
+def fit_window(flat: Floats, count: int, side: int, penumbra: int) -> tuple[f32, f32, f32]:
+    """Move map coordinates to texels, in place, and return the scale and the two shifts."""
+    left, right, top, bottom = ONE, -ONE, ONE, -ONE
+    for i in range(count):
+        left, right = min(left, flat[0, i]), max(right, flat[0, i])
+        top, bottom = min(top, flat[1, i]), max(bottom, flat[1, i])
+    left, right, top, bottom = max(left, -ONE), min(right, ONE), max(top, -ONE), min(bottom, ONE)
+    scale = f32(side - 3 - 2 * penumbra) / max(max(right - left, bottom - top), f32(1e-6))
+    shift_x = HALF * (f32(side - 1) - scale * (left + right))
+    shift_y = HALF * (f32(side - 1) - scale * (top + bottom))
+    for i in range(count):
+        flat[0, i] = flat[0, i] * scale + shift_x
+        flat[1, i] = flat[1, i] * scale + shift_y
+    return scale, shift_x, shift_y
+
+
+@kernel
+def rasterise(
+    screen: Floats, faces: Integers, kept: Integers, depth: Floats, winner: Integers
+) -> None:
+    """Keep the least depth and its face at each sample, drawing only faces of negative area."""
+    side = len(depth)
+    last = f32(side - 1)
+    for row in range(side):
+        for column in range(side):
+            depth[row, column] = FAR
+            winner[row, column] = -1
+
+    # Half the faces look away. Listing the others without a branch avoids as many mispredictions.
+    count = 0
+    for face in range(len(faces)):
+        a, b, c = index(faces[face, 2]), index(faces[face, 1]), index(faces[face, 0])
+        ax, ay = screen[0, a], screen[1, a]
+        area = (screen[0, b] - ax) * (screen[1, c] - ay) - (screen[1, b] - ay) * (screen[0, c] - ax)
+        kept[index(count)] = face
+        count += area > f32(1e-9)
+
+    for k in range(count):
+        f = index(kept[k])
+        a, b, c = index(faces[f, 2]), index(faces[f, 1]), index(faces[f, 0])
+        ax, bx, cx = screen[0, a], screen[0, b], screen[0, c]
+        ay, by, cy = screen[1, a], screen[1, b], screen[1, c]
+        left = np.ceil(max(min(ax, min(bx, cx)), ZERO))
+        right = np.floor(min(max(ax, max(bx, cx)), last))
+        top = np.ceil(max(min(ay, min(by, cy)), ZERO))
+        bottom = np.floor(min(max(ay, max(by, cy)), last))
+        if min(right - left, bottom - top) < ZERO:
+            continue
+        bx, by, cx, cy = bx - ax, by - ay, cx - ax, cy - ay
+        inverse = ONE / (bx * cy - by * cx)
+        az = screen[2, a]
+        bz, cz = screen[2, b] - az, screen[2, c] - az
+        # One loop over the whole box has one unpredictable exit; nested loops have one a row.
+        x, y = left, top
+        for _ in range(int((right - left + ONE) * (bottom - top + ONE))):
+            second = ((x - ax) * cy - (y - ay) * cx) * inverse
+            third = (bx * (y - ay) - by * (x - ax)) * inverse
+            z = az + second * bz + third * cz
+            j, i = index(y), index(x)
+            old_depth, old_face = depth[j, i], winner[j, i]
+            wins = (min(min(second, third), ONE - second - third) >= SLACK) & (z <= old_depth)
+            depth[j, i] = min(old_depth, z + f32(not wins) * TWO * FAR)
+            winner[j, i] = old_face + wins * (kept[k] - old_face)
+            wraps = f32(x >= right)
+            x, y = x + ONE - wraps * (right - left + ONE), y + wraps
+
+
+@kernel
+def blur_coverage(depth: Floats, penumbra: int, scratch: Floats, out: Floats) -> None:
+    """The covered share of the box of half-width ``penumbra`` around each texel."""
+    side, width = len(depth), 2 * penumbra + 1
+    weight = ONE / f32(width * width)
+    for row in range(side):
+        for i in range(side + width):
+            scratch[i] = ZERO
+        for source in range(max(row - penumbra, 0), min(row + penumbra + 1, side)):
+            for i in range(side):
+                scratch[np.uint64(i + penumbra)] += weight * f32(depth[index(source), i] < FAR)
+        for i in range(side):
+            out[row, i] = ZERO
+        for shift in range(width):
+            for i in range(side):
+                out[row, i] += scratch[np.uint64(i + shift)]
+
+
+@kernel
+def ground_points(camera: Floats, tan_half_view: f32, height: f32, size: int, out: Floats) -> None:
+    """Position and normal where the ray through each pixel's centre meets the ground."""
+    step = TWO * tan_half_view / f32(size)
+    for row in range(size):
+        down = (f32(row) + HALF) * step - tan_half_view
+        for column in range(size):
+            across = (f32(column) + HALF) * step - tan_half_view
+            x = camera[3, 0] + across * camera[1, 0] - down * camera[2, 0]
+            y = camera[3, 1] + across * camera[1, 1] - down * camera[2, 1]
+            z = camera[3, 2] + across * camera[1, 2] - down * camera[2, 2]
+            reach, i = (height - camera[0, 2]) / z, row * size + column
+            out[0, i], out[1, i] = camera[0, 0] + reach * x, camera[0, 1] + reach * y
+            out[2, i], out[3, i], out[4, i], out[5, i] = height, ZERO, ZERO, ONE
+
+
+@kernel
+def surface_points(
+    winner: Integers,
+    faces: Integers,
+    parts: Integers,
+    screen: Floats,
+    world: Floats,
+    out: Floats,
+    labels: Integers,
+) -> int:
+    """List the covered samples: position and normal in ``out``, pixel and part in ``labels``."""
+    count, size = 0, len(winner) // 2
+    for row in range(2 * size):
+        for column in range(2 * size):
+            if winner[row, column] < 0:
+                continue
+            f, i = index(winner[row, column]), index(count)
+            a, b, c = index(faces[f, 0]), index(faces[f, 1]), index(faces[f, 2])
+            ax, ay = screen[0, a] - f32(column), screen[1, a] - f32(row)
+            bx, by = screen[0, b] - f32(column), screen[1, b] - f32(row)
+            cx, cy = screen[0, c] - f32(column), screen[1, c] - f32(row)
+            wa = (bx * cy - by * cx) * screen[2, a]
+            wb = (cx * ay - cy * ax) * screen[2, b]
+            wc = (ax * by - ay * bx) * screen[2, c]
+            scale = ONE / max(wa + wb + wc, f32(1e-20))
+            for k in range(6):
+                out[k, i] = (wa * world[k, a] + wb * world[k, b] + wc * world[k, c]) * scale
+            labels[0, i], labels[1, i] = (row >> 1) * size + (column >> 1), parts[a]
+            count += 1
+    for n in range(count):
+        x, y, z = out[3, n], out[4, n], out[5, n]
+        scale = ONE / np.sqrt(x * x + y * y + z * z + f32(1e-24))
+        out[3, n], out[4, n], out[5, n] = x * scale, y * scale, z * scale
+    return count
+
+
+@kernel
+def illuminate(points: Floats, count: int, frame: Floats, beam: Floats, out: Floats) -> None:
+    """Unshadowed irradiance from a light of unit intensity."""
+    cos_edge, blend, flatness, radius = beam[0], beam[1], beam[2], beam[3]
+    softness = np.sqrt(ONE - cos_edge * cos_edge) * radius
+    ox, oy, oz = frame[0, 0], frame[0, 1], frame[0, 2]
+    fx, fy, fz = frame[3, 0], frame[3, 1], frame[3, 2]
+    for i in range(count):
+        x, y, z = points[0, i] - ox, points[1, i] - oy, points[2, i] - oz
+        squared = max(x * x + y * y + z * z, f32(1e-12))
+        inverse = ONE / np.sqrt(squared)
+        cosine, spread = (x * fx + y * fy + z * fz) * inverse, softness * inverse
+        ramp = min(max((cosine - cos_edge + spread) / (blend + TWO * spread), ZERO), ONE)
+        profile = ramp * ramp * (THREE - TWO * ramp) * max(ONE + flatness * (cosine - ONE), ZERO)
+        incidence = -(x * points[3, i] + y * points[4, i] + z * points[5, i]) * inverse
+        out[i] = profile * max(incidence, ZERO) / (squared + radius * radius)
+
+
+@kernel
+def shade_ground(
+    flat: Floats, count: int, window: tuple[f32, f32, f32], blurred: Floats, received: Floats
+) -> None:
+    """Dim ``received`` by the blurred outline of the mesh."""
+    scale, shift_x, shift_y = window
+    last = f32(len(blurred) - 1)
+    for i in range(count):
+        x, y = flat[0, i] * scale + shift_x, flat[1, i] * scale + shift_y
+        if min(x, y) >= ZERO and max(x, y) < last:
+            left, top = index(x), index(y)
+            right, bottom = left + index(1), top + index(1)
+            u, v = x - f32(left), y - f32(top)
+            upper = (ONE - u) * blurred[top, left] + u * blurred[top, right]
+            lower = (ONE - u) * blurred[bottom, left] + u * blurred[bottom, right]
+            received[i] *= ONE - (ONE - v) * upper - v * lower
+
+
+@kernel
+def shade_surface(
+    flat: Floats, count: int, window: tuple[f32, f32, f32], depth: Floats, received: Floats
+) -> None:
+    """Dim ``received`` where the shadow map holds something nearer to the light."""
+    scale, shift_x, shift_y = window
+    last = f32(len(depth) - 1)
+    for i in range(count):
+        x, y, z = flat[0, i] * scale + shift_x, flat[1, i] * scale + shift_y, flat[2, i]
+        if min(x, y) >= ZERO and max(x, y) < last:
+            left, top = index(x), index(y)
+            right, bottom = left + index(1), top + index(1)
+            u, v = x - f32(left), y - f32(top)
+            upper = (ONE - u) * f32(depth[top, left] < z) + u * f32(depth[top, right] < z)
+            lower = (ONE - u) * f32(depth[bottom, left] < z) + u * f32(depth[bottom, right] < z)
+            received[i] *= ONE - (ONE - v) * upper - v * lower
+
+
+@kernel
+def add_light(received: Floats, count: int, intensity: Floats, light: Floats) -> None:
+    """Add one light's contribution to the three rows of ``light``."""
+    for k in range(3):
+        gain = intensity[k] / f32(np.pi)
+        for i in range(count):
+            light[k, i] += gain * received[i]
+
+
+@kernel
+def resolve(
+    ground: Floats,
+    ground_colour: Floats,
+    surface: Floats,
+    colours: Floats,
+    labels: Integers,
+    count: int,
+    srgb: Bytes,
+    out: Bytes,
+) -> None:
+    """Average each pixel's four samples and encode them through the table ``srgb``."""
+    pixels, top = ground.shape[1], f32(len(srgb) - 1)
+    for k in range(3):
+        for i in range(count):
+            surface[k, i] *= colours[index(labels[1, i]), k]
+            surface[k, i] -= ground[k, index(labels[0, i])] * ground_colour[k]
+        for i in range(pixels):
+            ground[k, i] *= ground_colour[k]
+        for i in range(count):
+            ground[k, index(labels[0, i])] += f32(0.25) * surface[k, i]
+        for i in range(pixels):
+            out[k, i] = srgb[index(min(max(ground[k, i], ZERO), ONE) * top + HALF)]

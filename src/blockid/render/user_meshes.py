@@ -1,0 +1,114 @@
+"""A user's folder of meshes, each replacing the shape of the class that it is named after."""
+
+import hashlib
+import io
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from blockid.errors import UserError
+from blockid.render.mesh import Mesh, join
+from blockid.render.shapes import CLASS_NAMES, SIDES
+
+__all__ = ["load_meshes", "meshes_digest"]
+
+SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb")
+#: Mesh files have +y up by convention and the scene has +z up: (x, y, z) becomes (x, -z, y).
+_TO_SCENE = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+
+
+def _mesh_files(folder: str | PathLike[str]) -> dict[int, Path]:
+    folder = Path(folder).expanduser()
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise UserError(f"cannot open the mesh folder {folder}: {error.strerror}") from error
+    files: dict[int, Path] = {}
+    for path in paths:
+        if path.stem.lower() in CLASS_NAMES and path.suffix.lower() in SUFFIXES:
+            label = CLASS_NAMES.index(path.stem.lower())
+            if label in files:
+                raise UserError(f"{folder} has both {files[label].name} and {path.name}; keep one")
+            files[label] = path
+    if not files:
+        raise UserError(
+            f"{folder} holds no mesh of a class; name each file after one of "
+            f"{', '.join(CLASS_NAMES)}, ending in one of {', '.join(SUFFIXES)}"
+        )
+    return files
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(f"cannot read the mesh {path}: {error.strerror}") from error
+
+
+def meshes_digest(folder: str | PathLike[str] | None) -> str:
+    """A SHA-256 digest of the meshes that ``folder`` supplies, for use in cache keys.
+
+    It depends on the classes replaced and the bytes of their files, and not on where the folder
+    is or what else it holds. ``None``, the built-in shapes, has a digest too.
+    """
+    digest = hashlib.sha256()
+    files = {} if folder is None else _mesh_files(folder)
+    for label, path in sorted(files.items()):
+        digest.update(f"{label}{path.suffix.lower()}".encode())
+        digest.update(hashlib.sha256(_read(path)).digest())
+    return digest.hexdigest()
+
+
+@lru_cache(maxsize=2 * len(CLASS_NAMES))
+def _parse(path: Path, content: bytes, side: float) -> Mesh:
+    try:
+        import trimesh
+    except ImportError as error:
+        raise UserError("reading meshes needs trimesh; run: pip install trimesh") from error
+
+    def broken(cause: str) -> UserError:
+        return UserError(f"the mesh {path} {cause}; export it again or remove it from the folder")
+
+    try:
+        # Read from memory, so that no material or texture named in the file is ever opened.
+        loaded = trimesh.load_mesh(
+            io.BytesIO(content),
+            file_type=path.suffix[1:].lower(),
+            process=False,
+            skip_materials=True,
+        )
+        vertices, faces = np.asarray(loaded.vertices), np.asarray(loaded.faces)
+    except Exception as error:  # Each of trimesh's parsers fails in its own way.
+        raise broken(f"is not a valid {path.suffix} file ({type(error).__name__})") from error
+    if faces.size == 0 or faces.shape[1:] != (3,) or vertices.shape[1:] != (3,):
+        raise broken("has no triangles")
+    if faces.min() < 0 or faces.max() >= len(vertices):
+        raise broken("has a face that names a missing vertex")
+    if not np.isfinite(vertices).all():
+        raise broken("has a coordinate that is NaN or infinite")
+
+    # Normalise first: trimesh merges vertices and drops slivers with absolute tolerances.
+    used = vertices[faces.ravel()]
+    vertices = (vertices - used.min(axis=0)) / (np.ptp(used, axis=0).max() or 1.0)
+    surface = trimesh.Trimesh(vertices @ _TO_SCENE, faces)
+    surface.update_faces(surface.nondegenerate_faces())
+    if len(surface.faces) == 0:
+        raise broken("has no area")
+    surface.remove_unreferenced_vertices()
+    if not surface.is_winding_consistent:
+        trimesh.repair.fix_winding(surface)
+
+    front = Mesh.of(surface.vertices, surface.vertex_normals, surface.faces).fitted(side)
+    back = Mesh.of(front.vertices, -front.normals, front.faces[:, ::-1])
+    if surface.is_volume:
+        return front
+    # The rasterisers skip faces that look away, so an open or inverted surface needs both sides.
+    return join([front, back], [0, 0])
+
+
+def load_meshes(folder: str | PathLike[str]) -> dict[int, Mesh]:
+    """The meshes in ``folder`` by class, turned to +z up, centred and scaled to the class's side."""
+    files = _mesh_files(folder)
+    return {label: _parse(path, _read(path), SIDES[label]) for label, path in files.items()}
