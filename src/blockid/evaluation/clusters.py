@@ -40,4 +40,5 @@ def pixel_kmeans(
     """The baseline: k-means fitted to the pixels of ``train`` and applied to ``test``."""
     model = KMeans(clusters, n_init=3, random_state=seed)
     model.fit(train.reshape(len(train), -1).astype(np.float32))
-    return np.asarray(model.predict(test.reshape(len(test), -1).astype(np.float32)), np.int64)
+    chunks = np.array_split(test.reshape(len(test), -1), -(-len(test) // 2000))
+    return np.concatenate([model.predict(c.astype(np.float32)) for c in chunks], dtype=np.int64)

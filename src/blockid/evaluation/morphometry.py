@@ -78,7 +78,7 @@ def darkness(images: Images) -> Values:
     """Minus the mean intensity, on a scale of 0 to 1, of the pixels brighter than 2% grey."""
     foreground = images > 5
     total = (images * foreground).sum(axis=(1, 2))
-    return np.asarray(-total / np.maximum(foreground.sum(axis=(1, 2)), 1) / 255)
+    return np.asarray(total / np.maximum(foreground.sum(axis=(1, 2)), 1) / -255)
 
 
 MEASURES: dict[str, Callable[[Images], Values]] = {

@@ -1,5 +1,6 @@
 """Cutting a data set into environments, and testing a representation across them."""
 
+import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -181,7 +182,7 @@ class Environments:
         return train, np.flatnonzero(eligible & self.scored)
 
 
-def stored_curve(record: Record, shift: str, side: str) -> Curve | None:
-    """The counts that a record holds for one side of a shift, if it holds them."""
-    counts = record.arrays("curves.npz").get(f"curve/{shift}/{side}") if record.files else None
-    return None if counts is None else Curve(*counts.astype(np.int64))
+def stored_curve(record: Record, shift: str, side: str) -> Curve:
+    """The counts that a record holds for one side of a shift."""
+    with np.load(io.BytesIO(record.files["curves.npz"])) as archive:
+        return Curve(*archive[f"curve/{shift}/{side}"].astype(np.int64))

@@ -1,0 +1,150 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Does the prior have to be degenerate?
+#
+# **Is it the private blocks that make ICM's code robust?** The paper swaps them for an ordinary Gaussian mixture, and accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`.
+#
+# This is appendix C.1 of {cite:t}`wang2022`. Read {doc}`mechanisms` and the protocol in {doc}`shifts` first. The notebook trains two small models in about twenty seconds.
+
+# %% tags=["parameters"]
+profile = "laptop"  # smoke, laptop or paper
+seed = 0  # seed of the live runs
+device = "auto"  # cpu, cuda, mps or auto
+recompute = False  # train even if a record exists
+mechanisms = 3  # number of mechanisms in both live runs; the glyphs have four figures
+
+# %%
+from blockid.experiments.icm import EXPERIMENT
+from blockid.report import notebook
+from blockid.report.figures import mechanisms as show
+from blockid.report.figures import shifts
+from blockid.results import published
+
+chapter = notebook.start(globals())
+
+# %% [markdown]
+# ## Two priors
+#
+# Under the degenerate prior, each mechanism moves along an axis of $z_G$ that no other uses. The ablation gives them one axis to share:
+#
+# $$
+# z_G \mid k \sim N(\mu_k, 0.5^2), \qquad \mu = (-1, 0, 1).
+# $$ (eq-degenerate-mixture)
+#
+# The paper stops at three components because it found that training with more widely spread means was unstable. It does not give the length of this $z_G$, or say whether the one-hot $z_C$ stays. We use one coordinate, and keep $z_C$ and every loss ({py:class}`~blockid.models.priors.NonDegeneratePrior`).
+
+# %% mystnb={"image": {"alt": "Left: samples lie on two crossing axes, one for each mechanism. Right: three bell curves on one axis overlap."}, "figure": {"caption": "Degenerate components meet only at the origin. The ablation's components overlap, so the same value of the latent belongs to several mechanisms.", "name": "fig-degenerate-priors"}}
+chapter.figure(show.priors(chapter.seed))
+
+# %% [markdown]
+# ## The same number of mechanisms, live
+#
+# Train both priors on the glyphs, with three mechanisms for four figures. Some mechanism now has to draw two figures, whichever prior it has.
+
+# %% mystnb={"image": {"alt": "Two grids of generated glyphs with one row for each mechanism, one grid for each prior. They look much alike."}, "figure": {"caption": "Traversals of the mechanisms' own coordinate under each prior, with equally many mechanisms. Short runs.", "name": "fig-degenerate-live"}}
+glyphs = {"dataset": "glyphs", "shifts": (), "mechanisms": mechanisms}
+live = {
+    prior: chapter.run(EXPERIMENT, show.SHORT_RUN, prior=prior, **glyphs)
+    for prior in ("degenerate", "non-degenerate")
+}
+chapter.figure(show.own_blocks(live), records=live.values())
+
+# %%
+chapter.frame(show.scores(live, "purity", "nmi"), live.values())
+
+# %% [markdown]
+# ## On MNIST
+#
+# The paper's Figure 8(a) shows that, with the mixture, moving $z_G$ can turn one digit into another. It puts that down to the prior. Three mechanisms cannot hold ten digits under either prior, though, so compare the second panel with the third.
+
+# %% mystnb={"image": {"alt": "Three grids of generated digits. With fifteen mechanisms most rows keep their digit. In both grids with three mechanisms, rows change from one digit to another."}, "figure": {"caption": "With three mechanisms the own coordinate changes the digit, under either prior. Seed 0, trained on MNIST (CC BY-SA 3.0).", "name": "fig-degenerate-traversals"}}
+ablation = chapter.load("mechanisms/ablation")
+rows = ("degenerate", "non-degenerate", "degenerate, K = 3")
+chapter.figure(show.own_blocks({r: show.record_of(ablation, r) for r in rows}), records=[ablation])
+
+# %% [markdown]
+# ## Four against nine
+#
+# The task is to tell a 4 from a 9. An image's score $s$ is its style: the coordinate of $\hat z_G$ that belongs to its own mechanism, in the degenerate model with 15. Trees train on $|s| \le 1$, and are tested in bands of width 0.1 from $|s| = 1$ to 3, with both signs pooled. These ranges are the paper's, and $s$ is not standardised. The prior's spread is 0.75, so the outer bands are empty, and we average over those that hold at least 30 images.
+#
+# The appendix admits an image to training if the coordinate of the 4 *or* that of the 9 is in range. Read literally, that admits nearly every image, since an inactive coordinate is close to zero. We use each image's own mechanism.
+
+# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. Bands shrink quickly with distance."}, "figure": {"caption": "Our version of the paper's Figure 8(b), with the control and two baselines. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
+chapter.figure(shifts.detail(ablation, "style"), records=[ablation])
+
+# %%
+chapter.table("mechanisms/ablation")
+
+# %% tags=["remove-cell"]
+degenerate, mixture, control = (ablation.mean(row, "accuracy") for row in rows)
+chapter.glue(
+    degenerate=degenerate,
+    mixture=mixture,
+    control=control,
+    from_count=100 * (degenerate - control),
+    from_prior=100 * (control - mixture),
+    published_degenerate=published.value("mechanisms/ablation", "degenerate", "accuracy"),
+    published_mixture=published.value("mechanisms/ablation", "non-degenerate", "accuracy"),
+)
+
+# %% [markdown]
+# The control splits the paper's comparison in two. Going from 3 mechanisms to 15 under the degenerate prior changes accuracy by {glue:text}`from_count:+.1f` points. Going from the mixture to the degenerate prior at 3 mechanisms changes it by {glue:text}`from_prior:+.1f` points.
+#
+# ABLATION
+#
+# ## What `laptop` changes
+#
+# All three models use the recipe of {doc}`mechanisms`, warm start included, and learn from all styles: only the trees are restricted. The `paper` {term}`profile` has no warm start, and retrains each model without the 4s and 9s that lie outside the range.
+#
+# ## Exercises
+#
+# ```{exercise} How much do the components overlap?
+# :label: ex-degenerate-overlap
+#
+# Under {eq}`eq-degenerate-mixture`, how often does the best guess of $k$ from $z_G$ alone go wrong? And under the degenerate prior?
+# ```
+#
+# ```{solution-start} ex-degenerate-overlap
+# :class: dropdown
+# ```
+#
+# The best guess is the nearest mean, with boundaries one standard deviation from each. The outer components cross one boundary and the middle one two, so the error is $\tfrac43 \Phi(-1)$. Under the degenerate prior, the non-zero block names the mechanism with probability one.
+
+# %%
+import torch
+
+from blockid.models.priors import NonDegeneratePrior
+
+z = NonDegeneratePrior(3, 1, 1).sample(100_000, torch.Generator().manual_seed(chapter.seed))
+guess = (z.generating[:, 0] + 1).round().clamp(0, 2)
+error = (guess != z.mechanism.argmax(dim=1)).float().mean()
+print(f"sampled {error:.3f}, formula {4 / 3 * torch.special.ndtr(torch.tensor(-1.0)):.3f}")
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise} Can the generator tell the priors apart?
+# :label: ex-degenerate-equivalent
+#
+# Both generators also receive the one-hot $z_C$. Show that a flexible enough generator for one prior can imitate any generator for the other.
+# ```
+#
+# ```{solution} ex-degenerate-equivalent
+# :class: dropdown
+#
+# Given $k$, the map that puts $0.75\,(z_G - \mu_k)/0.5$ in block $k$, and zeros elsewhere, is a bijection that carries one prior to the other. Compose it with the generator. So as long as $z_C$ stays, the two models can express the same distributions. They differ in what a network finds easy, and in the features that the trees get: private blocks let the first layer give each mechanism its own weights.
+# ```
+#
+# ## Recap
+#
+# - The paper's ablation changes the prior and the number of mechanisms at once.
+# - The number of mechanisms accounts for {glue:text}`from_count:+.1f` points of accuracy in our runs, and the prior for {glue:text}`from_prior:+.1f`.
+# - An ablation that dropped $z_C$ as well might behave differently. The appendix does not say which the paper ran.

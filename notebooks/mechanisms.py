@@ -1,0 +1,214 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Independent causal mechanisms
+#
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** Largely, yes. Of the MNIST digits that one learnt mechanism claims, a share of {glue:text}`mnist_icm:.2f` are the same digit, against {glue:text}`mnist_kmeans:.2f` for k-means on pixels. Our short runs owe part of that to a warm start, which we measure separately. The model's second promise, to keep each mechanism's own variation apart from the variation that all share, is not guaranteed, and we test it where the truth is known.
+#
+# This is the ICM model of {cite:t}`wang2022`. It helps to know what a GAN is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
+
+# %% tags=["parameters"]
+profile = "laptop"  # smoke, laptop or paper
+seed = 0  # seed of the live runs
+device = "auto"  # cpu, cuda, mps or auto
+recompute = False  # train even if a record exists
+mechanisms = None  # number of mechanisms K in the live run; None is the true four
+steps = None  # its steps of the ICM objective; None is a short run at laptop
+warm_steps = None  # its steps of warm start; 0 starts from random weights
+
+# %%
+from blockid.experiments.icm import EXPERIMENT
+from blockid.report import notebook
+from blockid.report.figures import mechanisms as show
+
+chapter = notebook.start(globals())
+
+# %% [markdown]
+# ## Two kinds of variation
+#
+# The size of a loop means something for a 9 and nothing for a 1. The thickness of the pen means the same for both. The paper builds its model on that difference. A *generating* {term}`mechanism` makes one kind of thing and has parameters of its own; a *transforming* mechanism then acts on all kinds alike. Nobody knows the true mechanisms of handwriting, so we start with a set that we draw ourselves, the glyphs ({py:mod}`blockid.data.glyphs`).
+
+# %% mystnb={"image": {"alt": "Three grids with rows of rings, crosses, wedges and zigzags. In the first, each row changes in its own way. In the second all get thicker, and in the third all lean further right."}, "figure": {"caption": "The glyphs have exactly the structure that the model assumes: four mechanisms with one parameter each, and two shared transformations.", "name": "fig-mechanisms-glyphs"}}
+chapter.figure(show.glyph_factors())
+
+# %% [markdown]
+# ## The model
+#
+# The latent is $z = (z_C, z_G, z_T)$. The one-hot vector $z_C$ names one of $K$ mechanisms, chosen uniformly. (In this part of the book, $K$ counts mechanisms.) The vector $z_G$ has a block for each mechanism. The named block is Gaussian and all the others are *exactly zero*, which is why the prior is called degenerate ({py:class}`~blockid.models.priors.DegeneratePrior`). The shared part $z_T$ is Gaussian too.
+#
+# A generator $G$ turns latents into images, an encoder $E$ turns images into estimates $(\hat z_C, \hat z_G, \hat z_T)$, and a critic $D$ tells real images from generated ones. As in ClusterGAN {cite:p}`mukherjee2019`, the encoder gets its supervision for free, since we know the latent of every image that we generate. With $\hat z = E(G(z))$, the generator and the encoder minimise
+#
+# $$
+# -\E\, D(G(z)) + \lambda_C\, \mathrm{CE}(\hat z_C, z_C) + \lambda_G\, \mathrm{MSE}(\hat z_G, z_G) + \lambda_T\, \mathrm{MSE}(\hat z_T, z_T)
+# $$ (eq-mechanisms-objective)
+#
+# ({py:func}`~blockid.losses.icm.latent_terms`), and take a second step on $\lambda_R\, \mathrm{BCE}(G(E(x)), x)$ for real images $x$. The critic minimises
+#
+# $$
+# \E\, D(G(z)) - \E\, D(x) + 10\, \E \big(\|\nabla D(\bar x)\| - 1\big)^2,
+# $$ (eq-mechanisms-critic)
+#
+# where $\bar x$ is a random point between a real and a generated image ({cite:t}`gulrajani2017`; {py:func}`~blockid.losses.icm.critic_terms`). The first term of {eq}`eq-mechanisms-objective` makes the mechanisms cover the data between them. The second stops them from overlapping, because the encoder could not name the source of an image that two of them make.
+#
+# ## A live run
+#
+# A *traversal* fixes a mechanism, sets every other coordinate to zero, and sweeps one of them from −2.33 to 2.33. *Purity* is the share of held-out images that belong to the commonest class of their mechanism.
+
+# %% mystnb={"image": {"alt": "Three grids of generated glyphs, one row for each learnt mechanism. Each row shows one kind of figure, which changes gradually from left to right."}, "figure": {"caption": "A few seconds of training give each figure a mechanism of its own. Titles name the true factor that correlates best with each shared coordinate. A short run.", "name": "fig-mechanisms-live"}}
+glyphs = {"dataset": "glyphs", "shifts": ()}
+live = chapter.run(
+    EXPERIMENT, show.SHORT_RUN, mechanisms=mechanisms, steps=steps, warm_steps=warm_steps, **glyphs
+)
+chapter.figure(show.traversals(live), records=[live])
+
+# %%
+chapter.frame(show.scores({"live run": live}, "purity", "nmi", "clusters_in_use"), [live])
+
+# %% [markdown]
+# A run is marked `collapsed` if it uses no more than half its mechanisms, or if its images have under a tenth of the data's pixel variance. It is marked `diverged` if a loss stops being finite. Every table names such runs.
+#
+# ## Are the mechanisms the classes?
+#
+# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: accuracy under the best one-to-one matching, and normalised mutual information. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters.
+
+# %%
+clusters = chapter.load("mechanisms/clusters")
+chapter.table("mechanisms/clusters")
+
+# %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. Most columns have one dark cell; a few share two similar digits."}, "figure": {"caption": "MNIST, seed 0. Most mechanisms claim a single digit, and some digits are split between mechanisms.", "name": "fig-mechanisms-counts"}}
+mnist = show.record_of(clusters, "mnist: icm")
+chapter.figure(show.mechanism_counts(mnist), records=filter(None, [mnist]))
+
+# %% [markdown]
+# ## Traversals
+#
+# These are our versions of the paper's Figures 11 to 13. Each shows seed 0, whether or not another seed looks better.
+#
+# ### MNIST
+
+# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each digit changes in its own way. In the others, all rows change together in slant, width or thickness."}, "figure": {"caption": "Down each panel of a shared coordinate, different digits change in the same way. Titles give the pixel measure that correlates best with the coordinate on real images. Trained on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
+chapter.figure(show.traversals(mnist), records=filter(None, [mnist]))
+
+# %% [markdown]
+# The eye is generous to traversals, so we also measure thickness, width and slant on real digits, following {cite:t}`castro2019`, and correlate them with the code. Measures are standardised within each class.
+
+# %%
+chapter.frame(show.correlation_frame(mnist), filter(None, [mnist]))
+
+# %% [markdown]
+# No coordinate is a pure factor, and nothing in {eq}`eq-mechanisms-objective` asks for one: rotating $z_T$ changes neither the prior nor the squared error. The paper's own names for its coordinates, such as "width and rotation", describe mixtures too. In our runs the warm start sets the axes, and orders them by how many pixels they move.
+#
+# ### Fashion-MNIST
+
+# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "Each mechanism has two coordinates of its own here, and five are shared. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
+fashion = show.record_of(clusters, "fashion-mnist: icm")
+chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
+
+# %% [markdown]
+# ### Sprites
+#
+# These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
+
+# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs between rows; along the shared coordinates, skin, hair and clothes change colour."}, "figure": {"caption": "On Sprites the shared coordinates change colour. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
+sprites = show.record_of(clusters, "sprites: icm")
+chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprites]))
+
+# %% [markdown]
+# SPRITES
+#
+# ## How many mechanisms?
+#
+# Appendix B.4 advises training with some $K$, looking at the traversals, and raising $K$ until each row shows one kind of thing. Too many mechanisms should do no harm, and too few should show as a row that changes identity.
+
+# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "Traversals of each mechanism's own block. With too few mechanisms, the block has to carry the identity of the digit. Seed 0.", "name": "fig-mechanisms-count"}}
+count = chapter.load("mechanisms/count")
+chapter.figure(show.own_blocks({f"K = {row}": run for row, run in count.runs}), records=[count])
+
+# %%
+chapter.table("mechanisms/count")
+
+# %% [markdown]
+# Purity tends to rise with $K$ for any method, and reaches one when every image has its own cluster. It cannot choose $K$, and it needs labels. The paper's procedure needs none, but it rests on a judgement by eye.
+#
+# ## Do $z_G$ and $z_T$ stay apart?
+#
+# The paper's Theorem 4 ({prf:ref}`icm-theory-theorem-4`) claims that they must. {doc}`icm_theory` proves that the label is identified, and shows that the blocks can mix without changing the data. A trained model might still keep them apart. On the glyphs we can look: within each learnt mechanism, regress the true factors on each block ({py:func}`~blockid.evaluation.separation.grouped_r2`). Perfect separation would read 1, 0, 0, 1 after the purity.
+
+# %%
+chapter.table("mechanisms/separation")
+
+# %% [markdown]
+# SEPARATION
+#
+# ## What `laptop` changes
+#
+# The `paper` {term}`profile` has the settings of appendix B.2, and no warm start. The `laptop` profile differs in these:
+
+# %%
+chapter.frame(show.profile_changes("icm"))
+
+# %% [markdown]
+# One change is more than a saving. From random weights, the adversarial game is slow to find the mechanisms. So `laptop` first guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder with the same prior ({py:class}`~blockid.training.warm_start.WarmStart`). Then it discards the guesses and trains on {eq}`eq-mechanisms-objective` with the paper's weights. No stage sees a label, though we chose the recipe by purity on validation images, with a seed that no table uses. To see what each stage contributes on MNIST, we run each alone.
+
+# %%
+stages = chapter.load("mechanisms/warm-start")
+chapter.table("mechanisms/warm-start")
+
+# %% mystnb={"image": {"alt": "Purity against steps. Runs with a warm start begin high and stay there. Runs without it start near chance and climb."}, "figure": {"caption": "The warm start finds the clusters, and the ICM objective keeps them. Each line is one seed.", "name": "fig-mechanisms-stages"}}
+chapter.figure(show.stages(stages), records=[stages])
+
+# %% tags=["remove-cell"]
+chapter.glue(**show.findings(clusters, stages, chapter.load("mechanisms/separation")))
+
+# %% [markdown]
+# STAGES
+#
+# {doc}`../book/manual/mechanisms` lists the settings that the appendix leaves open, and how to run the model yourself.
+#
+# ## Exercises
+#
+# ```{exercise} Too few mechanisms
+# :label: ex-mechanisms-few
+#
+# Give the glyphs two mechanisms for their four figures. What is the highest purity possible, and where must the model put the missing information?
+# ```
+#
+# ```{solution-start} ex-mechanisms-few
+# :class: dropdown
+# ```
+#
+# Each mechanism has one commonest class, and each class is a quarter of the data, so purity is about one half at best. To cover the data, a mechanism has to draw several figures, and only its continuous coordinates can say which. Look for rows that change from one figure to another.
+
+# %%
+few = chapter.run(EXPERIMENT, show.SHORT_RUN, mechanisms=2, **glyphs)
+chapter.frame(show.scores({"K = 2": few}, "purity", "nmi"), [few])
+chapter.figure(show.traversals(few), records=[few])
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise} Equal weights
+# :label: ex-mechanisms-weights
+#
+# The prior gives each of 15 mechanisms the same probability. If the model matched ten equally common digits exactly, and its mechanisms never overlapped, how high could purity be?
+# ```
+#
+# ```{solution} ex-mechanisms-weights
+# :class: dropdown
+#
+# Each mechanism holds $1/15$ of the data and each digit $1/10$, which is a mechanism and a half. Ten mechanisms can be pure. The other five must each take the leftover halves of two digits. Purity is then $(10 + 5/2)/15 = 5/6$. A run that scores higher has mechanisms of unequal size on real images, so its generator, which draws them equally often, does not match the data's mix of digits.
+# ```
+#
+# ## Recap
+#
+# - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
+# - Its mechanisms follow the classes better than k-means does. At `laptop`, a label-free warm start finds them.
+# - Shared coordinates show slant, width and thickness, as mixtures that the objective cannot tell apart.
+# - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

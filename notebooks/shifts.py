@@ -1,0 +1,261 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Robustness under environment shift
+#
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** The paper says so. We compare ICM with the best of three autoencoders in each cell of its three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under shifts measured from pixels, which favour no model, it is {glue:text}`pixel_standing`.
+#
+# This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
+
+# %% tags=["parameters"]
+profile = "laptop"  # smoke, laptop or paper
+seed = 0  # seed of the live runs
+device = "auto"  # cpu, cuda, mps or auto
+recompute = False  # train even if a record exists
+method = "beta-vae"  # the live run's baseline: vae, beta-vae or ada-gvae
+beta = None  # its weight on the KL term; None is the profile's
+
+# %%
+from blockid.experiments import icm, vae
+from blockid.report import notebook
+from blockid.report.figures import mechanisms
+from blockid.report.figures import shifts as show
+
+chapter = notebook.start(globals())
+
+# %% [markdown]
+# ## The protocol
+#
+# Give every image a score $s$, such as the thickness of its strokes, standardised on the training images. Freeze an encoder, and train gradient-boosted trees to predict the class from its codes, using only images with $s \le 0$. Then test on held-out images in bands of width 0.1, out to $s = 3$. With $a_0$ the held-out accuracy inside the training range and $a_j$ the accuracy in band $j$, the *shift distance* for a relative drop $p$ is
+#
+# $$
+# d_p = 0.1 \cdot \min \{\, j : a_j \le (1 - p)\, a_0 \,\}.
+# $$ (eq-shifts-distance)
+#
+# We repeat this with the sign of $s$ reversed, and average the two distances. Far bands are nearly empty, so a curve ends before its first band of fewer than 30 images. A curve that has not fallen by then counts at its last band, and its cell is marked as a lower bound ({py:meth}`~blockid.evaluation.shifts.Curve.distance`).
+#
+# The appendix gives neither a formula for the distance nor the ranges behind its tables, so {eq}`eq-shifts-distance` is our reading. Compare the order of the methods with the paper's, and not the sizes of the numbers.
+#
+# Why might ICM do well? Trees split on one coordinate at a time. If the shift moves one coordinate and the class sits in others, trees can ignore the shift entirely. Here is the protocol on the glyphs, whose true thickness and slant are the scores.
+
+# %% mystnb={"image": {"alt": "Two plots of accuracy against distance from the training range, for thickness and slant, with one line for ICM and one for the baseline. Both start near one."}, "figure": {"caption": "The protocol, live: trees trained on half of the glyphs and tested further and further into the other half. Shading is a 95% interval. Short runs with one seed, which show the method and rank nothing.", "name": "fig-shifts-live"}}
+glyphs = {"dataset": "glyphs", "shifts": ("pixel:thickness", "pixel:slant")}
+live = {
+    "icm": chapter.run(icm.EXPERIMENT, mechanisms.SHORT_RUN, **glyphs),
+    method: chapter.run(vae.EXPERIMENT, show.SHORT_BASELINE, method=method, beta=beta, **glyphs),
+}
+chapter.figure(show.live_curves(live), records=live.values())
+
+# %% [markdown]
+# ## The baselines
+#
+# All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.losses.vae.average_shared`). The paper does not say how it forms pairs. Ours are two images of one class, so Ada-GVAE uses labels that the other methods never see. We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
+#
+# The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values on a development seed, first $\beta$ and then the size. The winner has the best validation accuracy *inside* the training range, because a practitioner has no shifted data to tune on.
+
+# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "The search. Solid lines are accuracy inside the training range, which decides; dashed lines are accuracy under shift. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}}
+search = chapter.load("mechanisms/search")
+chapter.figure(show.search(search), records=[search])
+
+# %% [markdown]
+# ## The paper's shifts
+#
+# The paper takes $s$ from a trained ICM encoder: a coordinate of $\hat z_T$ whose traversal looks like thickness, rotation, and so on. We do the same, but choose each coordinate by its correlation with a measure of the pixels. Each seed's ICM defines the shifts for every method with that seed.
+
+# %% mystnb={"image": {"alt": "Four grids of real digits and clothes, ordered from left to right by score. Strokes thicken, digits widen and rotate, and clothes darken."}, "figure": {"caption": "Real images along each of ICM's coordinates, for seed 0: our version of the paper's Figure 10. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-conditions"}}
+latent = {f"{p}%": chapter.load(f"mechanisms/table-{n}") for n, p in ((4, 10), (5, 20), (6, 40))}
+chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]])
+
+# %% [markdown]
+# The names are approximate. This is the absolute correlation of each chosen coordinate with every measure:
+
+# %%
+chapter.frame(show.chosen_coordinates(latent["10%"]), [latent["10%"]])
+
+# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "MNIST under the rotation shift, our version of the paper's Figure 9. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}}
+chapter.figure(show.detail(latent["10%"], "latent:rotation"), records=[latent["10%"]])
+
+# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Absolute accuracy under all four of the paper's shifts.", "name": "fig-shifts-latent"}}
+chapter.figure(show.curves(latent["10%"], "latent"), records=[latent["10%"]])
+
+# %% [markdown]
+# Tables 4 to 6 reduce each curve to three distances. Our cells are means over seeds; the published ones are the best of three runs.
+
+# %%
+chapter.table("mechanisms/table-4")
+
+# %%
+chapter.table("mechanisms/table-5")
+
+# %%
+chapter.table("mechanisms/table-6")
+
+# %% [markdown]
+# We call ICM *level* with the best baseline when their means differ by no more than one standard error of the difference. With three seeds, that is a rough guide and not a test.
+
+# %%
+chapter.frame(show.ranking(latent), latent.values())
+
+# %% [markdown]
+# LATENT
+#
+# The published tables have an exception of their own, which the paper's text passes over: in Table 6, under rotation, two baselines beat ICM and the third ties with it. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
+
+# %% tags=["hide-output"]
+chapter.frame(show.best_of_seeds(latent), latent.values())
+
+# %% [markdown]
+# ## Neutral shifts
+#
+# The paper's test is set by one of the contestants. Its shift runs exactly along an axis of ICM's code, and at some angle to the axes of every other code. A fair test takes $s$ from the pixels ({py:mod}`blockid.evaluation.morphometry`). We standardise each measure within each class, so that cutting at zero leaves the mix of classes about as it was.
+
+# %% mystnb={"image": {"alt": "Five grids of real images ordered by measured thickness, width, slant and darkness. Each measure changes clearly from left to right."}, "figure": {"caption": "Real images along the shifts measured from pixels. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-pixel-conditions"}}
+pixel = {
+    f"{p}%": chapter.load(f"mechanisms/table-{n}-pixel") for n, p in ((4, 10), (5, 20), (6, 40))
+}
+chapter.figure(show.conditions(pixel["10%"], "pixel"), records=[pixel["10%"]])
+
+# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Absolute accuracy under shifts that no model defines.", "name": "fig-shifts-pixel"}}
+chapter.figure(show.curves(pixel["10%"], "pixel"), records=[pixel["10%"]])
+
+# %%
+chapter.table("mechanisms/table-4-pixel")
+
+# %%
+chapter.table("mechanisms/table-5-pixel")
+
+# %%
+chapter.table("mechanisms/table-6-pixel")
+
+# %% tags=["hide-output"]
+chapter.frame(show.ranking(pixel), pixel.values())
+
+# %% [markdown]
+# PIXEL
+#
+# ## Distance is not accuracy
+#
+# Equation {eq}`eq-shifts-distance` measures each method against its own starting point. A classifier that guesses has nothing to lose, and gets the greatest distance of all. So the distances must be read beside $a_0$, and beside the accuracy that is left under shift. First for the paper's shifts:
+
+# %%
+chapter.table("mechanisms/in-range")
+chapter.table("mechanisms/shifted")
+
+# %% [markdown]
+# And for the neutral ones:
+
+# %%
+chapter.table("mechanisms/in-range-pixel")
+chapter.table("mechanisms/shifted-pixel")
+
+# %% tags=["remove-cell"]
+chapter.glue(
+    latent_standing=show.standing(list(latent.values())),
+    pixel_standing=show.standing(list(pixel.values())),
+    latent_accuracy=show.standing([chapter.load("mechanisms/shifted")]),
+    pixel_accuracy=show.standing([chapter.load("mechanisms/shifted-pixel")]),
+    start=show.standing([chapter.load(f"mechanisms/in-range{end}") for end in ("", "-pixel")]),
+)
+
+# %% [markdown]
+# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones.
+#
+# ## A shift in colour
+#
+# Appendix B.5 shifts the colours of Sprites, for the classifier alone, and reports no split and no scores. We train the trees to name the action of characters who wear only the first three of the six variants of body, trousers, top and hair. Test characters are grouped by how many of the four are new. ICM is handed a greyscale view for its mechanisms, so we give each baseline a greyscale twin.
+
+# %%
+chapter.table("mechanisms/colour")
+
+# %% [markdown]
+# COLOUR
+#
+# ## What `laptop` changes
+#
+# ICM's changes are in {doc}`mechanisms`, and include a warm start. The baselines get the same networks, images and trees as ICM:
+
+# %%
+chapter.frame(mechanisms.profile_changes("vae"))
+
+# %% [markdown]
+# In the paper the representation, too, learns only from the training range. The `paper` {term}`profile` retrains every method for each direction of each shift. `laptop` does so for thickness. For the other shifts it restricts only the classifier, so the encoder has seen images like the test ones. To judge that shortcut, compare this table with the thickness columns of the two tables for a 10% drop.
+
+# %%
+chapter.table("mechanisms/frozen")
+
+# %% [markdown]
+# FROZEN
+#
+# ## Exercises
+#
+# ```{exercise} A distance from noise alone
+# :label: ex-shifts-noise
+#
+# A classifier is right 80% of the time in every band, so the shift does it no harm. With 10,000 standard normal test scores, how often does {eq}`eq-shifts-distance` still report a 10% drop? Does a minimum band size help?
+# ```
+#
+# ```{solution-start} ex-shifts-noise
+# :class: dropdown
+# ```
+#
+# Often. The first crossing is a minimum over many noisy bands, and the far ones hold only a handful of images. A minimum size makes false crossings rarer, at the price of a shorter curve. Distances near the end of a curve deserve little trust.
+
+# %%
+import numpy as np
+import pandas as pd
+
+from blockid.evaluation.shifts import Curve, to_bands
+
+rng = np.random.default_rng(chapter.seed)
+total = np.bincount(to_bands(rng.standard_normal(10_000)).clip(min=0))[:31, None]
+curves = [Curve(total, rng.binomial(total, 0.8)) for _ in range(500)]
+false_drops = {
+    f"bands of at least {n}": np.mean([not c.distance(0.1, n).lower_bound for c in curves])
+    for n in (1, 30, 100)
+}
+chapter.frame(pd.DataFrame({"share that report a drop": false_drops}))
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise} Home advantage
+# :label: ex-shifts-rotation
+#
+# Take a two-dimensional code with the class on one axis and the score on the other. Rotate it by 45°, which loses no information. What happens to trees trained on $s \le 0$ and tested on $s > 1.5$?
+# ```
+#
+# ```{solution-start} ex-shifts-rotation
+# :class: dropdown
+# ```
+#
+# The boundary becomes a diagonal, which trees approximate by a staircase that ends where their data end. So this protocol rewards a code for lining up with the shift, and not only for what the code contains.
+
+# %%
+from blockid.evaluation.shifts import tree_predictions
+
+signal, score = rng.standard_normal((2, 4000))
+label, train, test = (signal > 0).astype(int), score <= 0, score > 1.5
+codes = {"aligned": np.c_[signal, score], "rotated": np.c_[signal + score, signal - score]}
+accuracy = {
+    name: np.mean(tree_predictions(code[train], label[train], code[test], 40, 0) == label[test])
+    for name, code in codes.items()
+}
+chapter.frame(pd.DataFrame({"accuracy under shift": accuracy}))
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## Recap
+#
+# - A shift distance says how far test images can drift before accuracy falls by a given share. It needs the starting accuracy and the band sizes beside it.
+# - Under shifts cut on its own coordinates, ICM is {glue:text}`latent_standing`.
+# - Under shifts measured from pixels, it is {glue:text}`pixel_standing`.
+# - These are reduced runs with our reading of the protocol. They do not rule out another result at the paper's size.
