@@ -28,7 +28,7 @@ __all__ = ["build_scene", "render"]
 
 #: The share of light that a white surface reflects. The generator's material does not state one,
 #: so this single constant is fitted to the channel means of the official images.
-REFLECTANCE = 0.8
+REFLECTANCE = 0.88
 #: Larger images than this get finer meshes and shadow maps.
 COARSE_UP_TO = 96
 
