@@ -21,6 +21,7 @@ seed = 0  # seed of the checks, the pictures and any live run
 device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 content = "ring"  # law of content in the live run: gaussian, periodic or ring
+alignment_weight = 10.0  # weight of alignment in the live run; the stored runs use 1
 planting_steps = 0  # supervised steps that start the live run at a counterexample; try 1000
 
 # %%
@@ -209,14 +210,7 @@ verify("jacobian-bound", "one-sheet", "wrap-is-not-proper", seed=chapter.seed)
 #
 # To detect merging, we take fresh samples and find each one's nearest neighbour in code space. A {py:func}`collision <blockid.theory.measures.collision_rate>` is a neighbour whose content is more than one standard deviation away. An injective code has almost none; a two-to-one code has about one half. We count a run as merging if its rate exceeds 0.1.
 
-# %%
-live = chapter.run(
-    maxent.EXPERIMENT, {"steps": 700}, content=content, planting_steps=planting_steps
-)
-print({name: round(value, 3) for name, value in live.scores.items()})
-chapter.provenance([live])
-
-# %% mystnb={"image": {"alt": "Five pairs of plots. In the first three, content is coloured like a single colour wheel. In the last two every colour appears twice. The five squares of codes below look alike."}, "figure": {"caption": "Encoders trained on the theorem's objective, from seed 0. All five codes fill the square (bottom). From a random start the colours go round content once; from a planted start they still go round twice after training.", "name": "fig-counterexamples-trained"}}
+# %% mystnb={"image": {"alt": "Five pairs of plots. In the first three, content is coloured like a single colour wheel. In the last two the colours repeat. The five squares of codes below look alike."}, "figure": {"caption": "Encoders trained on the theorem's objective, from seed 0. All five codes fill the square (bottom). From a random start the colours go round content once; from a planted start they still repeat after training.", "name": "fig-counterexamples-trained"}}
 table = chapter.load("content-style/non-injective")
 runs = {
     row.removesuffix(", AlignMaxEnt"): run for row, run in drawn_runs(table).items() if "Max" in row
@@ -230,15 +224,38 @@ chapter.figure(draw.landings(table), records=[table])
 chapter.table("content-style/non-injective")
 
 # %% tags=["remove-input"]
-chapter.glue(**draw.landing_counts(table))
+ring, planted_ring = (f"{start} start, ring, AlignMaxEnt" for start in ("random", "planted"))
+chapter.glue(
+    **draw.landing_counts(table),
+    ring_style=table.mean(ring, "style"),
+    ring_loss=table.mean(ring, "alignment") - table.mean(ring, "entropy"),
+    planted_loss=table.mean(planted_ring, "alignment") - table.mean(planted_ring, "entropy"),
+)
 
 # %% [markdown]
 # In the table, *folded* is the share of samples at which the Jacobian determinant has its rarer sign, which would reveal a crease.
 #
-# Of {glue:text}`random_runs` random starts, **{glue:text}`random_merging`** ended at a merging code; the highest collision rate among them was {glue:text}`random_highest:.3f`. Of {glue:text}`planted_runs` planted starts, **{glue:text}`planted_merging`** were still merging after training. So a small network can represent these solutions, and training does not repair them, but it did not find them unaided.
+# Of {glue:text}`random_runs` random starts, **{glue:text}`random_merging`** ended at a merging code; the highest collision rate among them was {glue:text}`random_highest:.3f`. Of {glue:text}`planted_runs` planted starts, **{glue:text}`planted_merging`** were still merging after training. Some planted wraps drift during training and acquire creases, but they go on merging. So a small network can represent merging solutions, and training does not repair them, but it did not find them unaided.
 #
 # A plausible reason is that a freshly initialised network is close to an affine map, which does not wind, and that changing the number of turns means passing through worse codes. We have not proved this, and the evidence is limited: two content variables, one small architecture and three laws. It does not show that larger encoders on real data never merge contents.
 #
+# ### A different failure on the ring
+#
+# One row of the table fails in another way. On the ring, random starts trained on the theorem's objective do not merge distant contents, but they **leak style**, with a style $R^2$ of {glue:text}`ring_style:.2f`. Our reading is that the network must close the ring's hole to fill the square, and finds it easier to spread its codes inwards by reading style.
+#
+# This does not contradict the invariance lemma, because these runs are not minimisers. They stop at an objective of {glue:text}`ring_loss:.3f`, while the planted, two-to-one encoders reach {glue:text}`planted_loss:.3f`. On this law the objective actually prefers the counterexample to what training finds. The leak is cheap because alignment in a unit square is always a small number. A larger weight on alignment has the same exact minimisers and makes leaking dearer. The live run tries that; set `alignment_weight` to 1 to compare.
+
+# %%
+live = chapter.run(
+    maxent.EXPERIMENT,
+    content=content,
+    alignment_weight=alignment_weight,
+    planting_steps=planting_steps,
+)
+print(*(f"{name} {value:.3f}" for name, value in live.scores.items()), sep=", ")
+chapter.provenance([live])
+
+# %% [markdown]
 # ## Exercises
 #
 # ```{exercise} More turns
@@ -284,14 +301,15 @@ for turns in (1, 2, 2.5, 4):
 # :class: dropdown
 # ```
 #
-# By {prf:ref}`counterexamples-box-muller`, $|\det Da| = \varphi(c_1)$. The ratio is therefore $1 / p(c_2)$, and the mean of its logarithm is the entropy of $c_2$. That is a little below the entropy of a Gaussian with the same variance, $13/12$.
+# By {prf:ref}`counterexamples-box-muller`, $|\det Da| = \varphi(c_1)$. The ratio is therefore $1 / p(c_2)$, and the mean of its logarithm is the entropy of $c_2$. The law of $c_2$ is nearly Gaussian, with variance $13/12$, which gives a value to compare with.
 
 # %%
 import math
 
 c = PERIODIC.sample(100_000, generator)
 bits = (jacobian(PERIODIC.encode, c).det().abs() / PERIODIC.density(c)).log2().mean()
-print(f"{bits:.2f} bits; the Gaussian has {math.log2(2 * math.pi * math.e * 13 / 12) / 2:.2f}")
+gaussian_bits = math.log2(2 * math.pi * math.e * 13 / 12) / 2
+print(f"estimate {bits:.1f} bits; the Gaussian has {gaussian_bits:.1f}")
 
 # %% [markdown]
 # ```{solution-end}
@@ -323,4 +341,4 @@ for centre in (0.03, 0.1, 0.5, 0.9, 0.97):
 #
 # - **The paper states** that every smooth minimiser block-identifies content. As printed, this has counterexamples, and so has Proposition A.2.
 # - **We proved** what stays true under (D). A minimiser discards all style, and is locally invertible in content. It is invertible if content is one-dimensional or the map is proper, and exactly when $|\det Da| = p_c$.
-# - **We only checked numerically,** in a small setting, that training from a random start avoids the counterexamples. The objective alone does not guarantee it, so it is worth measuring how well content can be predicted from a code, as the paper does.
+# - **We only checked numerically,** in a small setting, that training from a random start avoids the counterexamples, although it can stop at a code that leaks style. The objective alone does not guarantee it, so it is worth measuring how well content can be predicted from a code, as the paper does.

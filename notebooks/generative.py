@@ -133,7 +133,7 @@ verify("block-determinant", "helix", seed=chapter.seed)
 #
 # For **Theorem 4.3** we minimise 100 times the alignment loss plus the negative log-likelihood of single views. The second term is our addition. It never sees a pair, and $f^{-1}$ minimises both terms at once, so every exact minimiser is still one that the theorem covers. Its job is to stop the flow from shrinking the code.
 #
-# A kernel ridge regression then predicts the true latents from the whitened content code, on held-out samples. Block identification means a content $R^2$ near 1 and a style $R^2$ near 0. Here is one run, which you can change through the parameters above.
+# A kernel ridge regression then predicts the true latents from the whitened content code, on held-out samples. Style is independent of content here, so block identification means a content $R^2$ near 1 and a style $R^2$ near 0. Here is one run, which you can change through the parameters above.
 
 # %% mystnb={"image": {"alt": "Two scatter plots of the same cloud of codes. By default the upper is shaded smoothly from one side to the other, and the colours of the lower are shuffled."}, "figure": {"caption": "The content code of the live run, coloured by a true content variable (top) and by a true style variable (bottom). A code that identifies content shows a smooth gradient above and no pattern below.", "name": "fig-generative-live"}}
 live = chapter.run(
@@ -163,7 +163,7 @@ chapter.glue(
 # %% [markdown]
 # This run scores {glue:text}`live_content:.3f` on content and {glue:text}`live_style:.3f` on style. The stored runs below cover both theorems, Theorem 4.3's loss with nothing added, and two controls: the same flow without pairs, and an ordinary network that need not be invertible.
 
-# %% mystnb={"image": {"alt": "A grid of scatter plots, one column per objective. In the first two columns only the content colouring forms a gradient. For single views the style colouring forms one too. The two codes trained on alignment alone are tiny."}, "figure": {"caption": "Content codes for the five objectives, from seed 0. Without pairs the code follows style as readily as content. The ticks show how far alignment alone shrinks a code.", "name": "fig-generative-codes"}}
+# %% mystnb={"image": {"alt": "A grid of scatter plots, one column per objective. Only the content colouring forms a gradient, except for single views, where the style colouring does. The two codes trained on alignment alone are tiny."}, "figure": {"caption": "Content codes for the five objectives, from seed 0. Without pairs the code follows style as readily as content. The ticks show how far alignment alone shrinks a code.", "name": "fig-generative-codes"}}
 chapter.figure(draw.codes(drawn_runs(table)), records=[table])
 
 # %% mystnb={"image": {"alt": "Three dot plots of content score, style score and spread for five objectives. The top two rows cluster at content one, style zero and spread near one. The other rows are scattered."}, "figure": {"caption": "One dot per seed. The dotted lines are the bounds that the checks require. The first two objectives meet both for every seed, and neither control does.", "name": "fig-generative-scores"}}
@@ -179,7 +179,7 @@ chapter.table("content-style/flows")
 #
 # **Without invertibility the code collapses.** The ordinary network shrinks its code to a spread of {glue:text}`collapsed_spread:.3f`. Whitening magnifies what is left, which is why its content score, {glue:text}`collapsed_content:.2f`, is not zero.
 #
-# **Theorem 4.3's loss alone is a poor training signal.** Scaling the content code by $\varepsilon$ keeps the encoder invertible and scales the loss by $\varepsilon^2$. So a small loss does not imply a nearly invariant code, although a zero loss implies an invariant one. The flow takes this way out: its spread falls to {glue:text}`alone_spread:.3f`, and its content score ranges from {glue:text}`alone_low:.2f` to {glue:text}`alone_high:.2f` across seeds.
+# **Theorem 4.3's loss alone is an unreliable training signal.** Scaling the content code by $\varepsilon$ keeps the encoder invertible and scales the loss by $\varepsilon^2$. So a small loss does not imply a nearly invariant code, although a zero loss implies an invariant one. The flow takes this way out: its spread falls to {glue:text}`alone_spread:.3f`, and its content score ranges from {glue:text}`alone_low:.2f` to {glue:text}`alone_high:.2f` across seeds.
 #
 # The two checks train their models and controls afresh, with no stored result.
 

@@ -118,7 +118,7 @@ verify("reparameterisation", seed=chapter.seed)
 # On the sheet $M_1$ the block $z_{G_2}$ stays zero, and the other four coordinates are independent standard normals. Condition on the two that are not rotated. The angle is then fixed, and a standard normal pair is still one after a fixed rotation. So the conditional law is unchanged, and hence so is the joint law. ∎
 # ```
 
-# %% mystnb={"image": {"alt": "Six round Gaussian clouds. In the top row colour changes evenly from bottom to top. In the bottom row that pattern survives only in a central vertical strip, and is mixed or reversed to either side."}, "figure": {"caption": "Three symmetries on the first sheet. The horizontal coordinate sets the angle, and colour marks the vertical coordinate before the map. The cloud keeps its law, but the meaning of the vertical coordinate now depends on the horizontal one, and far from the centre it is reversed.", "name": "fig-icm-theory-mixing"}}
+# %% mystnb={"image": {"alt": "Six round Gaussian clouds. In the top row colour changes evenly from bottom to top. In the bottom row that pattern survives only in a central vertical strip, and is mixed or reversed to either side."}, "figure": {"caption": "Three symmetries on the first sheet. The horizontal coordinate sets the angle, and colour marks the vertical coordinate before the map. The cloud keeps its law, but the meaning of the vertical coordinate now depends on the horizontal one, and away from the centre it is mixed or reversed.", "name": "fig-icm-theory-mixing"}}
 chapter.figure(draw.mixing(chapter.seed))
 
 # %% [markdown]

@@ -201,7 +201,7 @@ chapter.glue(
 # %% [markdown]
 # This run has a content $R^2$ of {glue:text}`live_content:.3f` and a style $R^2$ of {glue:text}`live_style:.3f`. The stored runs train the same network for longer, on this objective and on InfoNCE. Their entropies come from a histogram of fresh samples, not from the estimator that was trained on.
 
-# %% mystnb={"image": {"alt": "Four unit squares. The first is evenly filled, the second has denser edges, the third has most points on its edges, and the fourth has nearly all points in its corners."}, "figure": {"caption": "Codes of the same bounded network under four objectives, from seed 0. The theorem's objective gives a uniform code. InfoNCE pushes codes to the faces, and at high temperature into the corners.", "name": "fig-maximum-entropy-trained"}}
+# %% mystnb={"image": {"alt": "Four unit squares. The first is evenly filled, the second has denser edges, the third has its points clumped on a three-by-three lattice, and the fourth has nearly all points in its corners."}, "figure": {"caption": "Codes of the same bounded network under four objectives, from seed 0. The theorem's objective gives a uniform code. As the temperature rises, InfoNCE pushes codes to the faces, then into clumps, and finally into the corners.", "name": "fig-maximum-entropy-trained"}}
 chapter.figure(draw.trained_codes(drawn_runs(table)), records=[table])
 
 # %%

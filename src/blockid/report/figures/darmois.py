@@ -74,7 +74,8 @@ def explorer(maps: Mapping[str, DarmoisMap], seed: int, frames_per_step: int = 4
     samples = {name: d.inverse(levels) for name, d in maps.items()}
 
     def draw(name: str, progress: float) -> Figure:
-        figure = Figure(figsize=(3.6, 3.6), layout="none")
+        figure = Figure(figsize=(3.6, 3.6))
+        figure.set_layout_engine("none")
         ax = figure.add_axes((0.01, 0.01, 0.98, 0.98))
         _draw_warp(ax, maps[name], samples[name], progress)
         ax.set_axis_off()

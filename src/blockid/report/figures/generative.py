@@ -1,6 +1,7 @@
 """Pictures for Theorems 4.2 and 4.3."""
 
 import math
+import textwrap
 from collections.abc import Mapping
 
 import numpy as np
@@ -48,7 +49,7 @@ def codes(records: Mapping[str, Record]) -> Figure:
             tick = float(f"{0.6 * reach:.1g}")
             ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
             ax.set(xticks=[-tick, tick], yticks=[])
-        column[0].set_title(title.replace(", ", ",\n", 1), fontsize=9)
+        column[0].set_title(textwrap.fill(title, 17), fontsize=9)
         column[1].set_xlabel("$\\hat c_1$")
     if drawn:
         for row, label in zip(axes, ("content $c_1$", "style $s_1$"), strict=True):

@@ -32,7 +32,9 @@ def support(seed: int) -> Figure:
     space.plot([0, 0], [0, 0], [-3, 3], color="black")
     space.text(0, 0, 3.3, "$M_0$", ha="center")
     space.set(xlabel="$z_{G_1}$", ylabel="$z_{G_2}$", zlabel="$z_T$")
-    space.set(xticks=[0], yticks=[0], zticks=[0], title="two sheets that cross")
+    space.set(xticks=[], yticks=[], zticks=[], title="two sheets that cross")
+    for axis in (space.xaxis, space.yaxis, space.zaxis):
+        axis.labelpad = -10
     cloud(flat, mechanisms.blend(z)[:, [0, 2]], style.CONTROL, label="after blending")
     flat.set(title="seen along $z_T$", xlabel="$z_{G_1}$", ylabel="$z_{G_2}$", aspect="equal")
     flat.legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2)

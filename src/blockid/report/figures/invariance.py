@@ -55,7 +55,7 @@ def proof_sets(reach: float = 0.5) -> Figure:
     differs, reachable = psi > 0, (s - s_tilde).abs() < reach
     figure, axes = panels(1, 4, 2.5, sharex=True, sharey=True)
     frame = {"extent": (-1.5, 2.5, -1.5, 2.5), "origin": "lower"}
-    axes[0].imshow(psi, cmap="Oranges", **frame)
+    axes[0].imshow(np.ma.masked_equal(psi.numpy(), 0), cmap="Oranges", vmin=-0.3, **frame)
     layers = [
         (axes[1], reachable, style.CONTENT, 0.45),
         (axes[2], differs, style.STYLE, 0.25),
@@ -71,7 +71,7 @@ def proof_sets(reach: float = 0.5) -> Figure:
     axes[2].annotate("$V$", corner, (-0.6, 1.5), arrowprops={"arrowstyle": "-"})
     axes[3].plot(axis, axis, color=style.CONTENT)
     titles = [
-        "$\\psi$; coloured on $\\mathcal{U}$",
+        "$\\psi$, positive on $\\mathcal{U}$",
         "$\\mathcal{R}$: pairs that occur",
         "$\\mathcal{U} \\cap \\mathcal{R}$ has area",
         "frozen: they never meet",

@@ -28,7 +28,8 @@ def cloud(axes: Axes, points: ArrayLike | Tensor, colour: Any, **options: Any) -
     """Scatter ``(N, 2)`` points in one colour, or coloured by a value for each."""
     x, y = np.asarray(points, dtype=float).T
     colour = colour if isinstance(colour, str) else np.asarray(colour, dtype=float)
-    return axes.scatter(x, y, c=colour, **({"s": 4, "linewidths": 0} | options))
+    options = {"s": 4, "linewidths": 0, **options}
+    return axes.scatter(x, y, c=colour, **options)
 
 
 def unit_square(axes: Axes, **labels: Any) -> None:
