@@ -17,6 +17,11 @@ parts:
     chapters:
       - file: notebooks/numerical
       - file: notebooks/causal3dident
+  - caption: Mechanisms
+    chapters:
+      - file: notebooks/mechanisms
+      - file: notebooks/shifts
+      - file: notebooks/degenerate_prior
   - caption: Tools
     chapters:
       - file: notebooks/audit

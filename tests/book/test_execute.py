@@ -22,6 +22,14 @@ def test_the_kernel_is_this_interpreter_whatever_is_registered(project, tmp_path
     assert notebook.cells[-1].outputs[0].text == f"{sys.executable} smoke\n"
 
 
+def test_progress_bars_stay_out_of_a_notebook_that_papermill_runs(project):
+    code = (
+        "import os\ndel os.environ['TQDM_DISABLE']\nfrom tqdm import tqdm\n"
+        "from blockid.report import notebook\nnotebook.start(globals())\nprint(*tqdm([1]))"
+    )
+    assert run(project, code).cells[-1].outputs[0].text == "1\n"
+
+
 @pytest.mark.parametrize(
     ("code", "cause"),
     [

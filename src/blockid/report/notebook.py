@@ -1,14 +1,17 @@
 """What a chapter calls: its parameters, its runs, and showing results with their provenance."""
 
+import functools
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 from PIL import Image
+from tqdm import tqdm
 
 from blockid.config import validate
 from blockid.experiments.base import Experiment
@@ -33,7 +36,15 @@ def start(namespace: Mapping[str, Any]) -> "Chapter":
     check_injected(namespace)
     given = {name: namespace[name] for name in CommonParameters.model_fields if name in namespace}
     style.apply()
+    if _unattended():  # every redraw of a progress bar would be saved in the notebook
+        tqdm.__init__ = functools.partialmethod(tqdm.__init__, disable=True)
     return Chapter(validate(CommonParameters, given))
+
+
+def _unattended() -> bool:
+    """Whether a program such as papermill, which takes no input, is running the notebook."""
+    kernel = getattr(get_ipython(), "kernel", None)
+    return kernel is not None and not kernel.get_parent()["content"].get("allow_stdin", True)
 
 
 class Chapter:
