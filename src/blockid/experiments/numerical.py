@@ -23,7 +23,7 @@ from blockid.models.plugged import build_encoder
 from blockid.results.record import pack_arrays
 from blockid.training.device import tensor_float
 from blockid.training.loop import Context, History, Loop
-from blockid.training.optimisers import adam, warm_up_and_decay
+from blockid.training.optimisers import adam_and_muon, warm_up_and_decay
 from blockid.training.seeding import derive_seed, make_generator
 
 __all__ = ["EXPERIMENT", "NumericalConfig", "Simulation"]
@@ -55,6 +55,8 @@ class NumericalConfig(Config):
 
     steps: NonNegativeInt = 300_000
     batch_size: int = Field(default=6_144, ge=2)
+    #: ``muon`` updates the hidden layers with Muon, and the rest with Adam.
+    optimiser: Literal["adam", "muon"] = "adam"
     learning_rate: PositiveFloat = 1e-4
     schedule: Literal["constant", "cosine"] = "constant"
     temperature: PositiveFloat = 1.0
@@ -64,6 +66,8 @@ class NumericalConfig(Config):
 
     fit_rows: int = Field(default=20_480, ge=12)
     test_rows: int = Field(default=40_960, ge=12)
+    #: Whether to score the untrained encoder and the reverse regression too.
+    controls: bool = True
     #: How many test latents and their codes to attach to the record, for drawing.
     kept_rows: NonNegativeInt = 0
 
@@ -141,24 +145,27 @@ class Simulation:
         return info_nce(first, second, config.temperature, negatives=negatives)
 
     def train(self, context: Context) -> History:
-        """Train the encoder with Adam, on new data at every step."""
+        """Train the encoder on new data at every step."""
         config = self.config
         loop = Loop(config.steps, config.seed, context)
-        rate: float | Tensor = config.learning_rate
-        if config.schedule == "cosine":
-            rate = loop.schedule(warm_up_and_decay(config.learning_rate))
-        optimiser = adam(self.encoder.parameters(), rate)
+        peak = config.learning_rate
+        cosine = config.schedule == "cosine"
+        rate = loop.schedule(warm_up_and_decay(peak) if cosine else lambda _: peak)
+        parameters = list(self.encoder.parameters())
+        hidden = parameters[:-2] if config.optimiser == "muon" else []
+        optimisers = adam_and_muon(parameters, hidden, rate)
 
         def step() -> dict[str, Tensor]:
-            optimiser.zero_grad()
+            self.encoder.zero_grad()
             loss = self.loss(loop.generator)
             with tensor_float(config.precision):
                 loss.backward()
-            optimiser.step()
+            for optimiser in optimisers.values():
+                optimiser.step()
             return {"loss": loss}
 
         self.encoder.train()
-        state: dict[str, Any] = {"encoder": self.encoder, "optimiser": optimiser}
+        state: dict[str, Any] = {"encoder": self.encoder, **optimisers}
         return loop.run(step, state, capturable=not config.plugin_names())
 
     @torch.no_grad()
@@ -188,11 +195,14 @@ def _compute(config: NumericalConfig, context: Context) -> Outcome:
         "style": (code, style, "kernel"),
         "content_linear": (code, content, "linear"),
         "style_linear": (code, style, "linear"),
-        "code_from_content": (content, code, "kernel"),
-        "untrained_content": (initial, content, "kernel"),
-        "untrained_style": (initial, style, "kernel"),
-        "untrained_code_from_content": (content, initial, "kernel"),
     }
+    if config.controls:
+        regressions |= {
+            "code_from_content": (content, code, "kernel"),
+            "untrained_content": (initial, content, "kernel"),
+            "untrained_style": (initial, style, "kernel"),
+            "untrained_code_from_content": (content, initial, "kernel"),
+        }
     by_coordinate = {
         name: r2_scores(x[:rows], y[:rows], x[rows:], y[rows:], method, device=context.device)
         for name, (x, y, method) in regressions.items()
@@ -225,11 +235,12 @@ def _compute(config: NumericalConfig, context: Context) -> Outcome:
 _LAPTOP = {
     "condition_draws": 25_000,
     "condition_rank": 26,
-    "hidden": (128, 128, 128, 128),
+    "hidden": (64, 64, 64, 64),
     "whiten": True,
-    "steps": 8_000,
-    "batch_size": 512,
-    "learning_rate": 3e-3,
+    "steps": 3_000,
+    "batch_size": 2_048,
+    "optimiser": "muon",
+    "learning_rate": 3e-2,
     "schedule": "cosine",
     "fit_rows": 2_048,
     "test_rows": 8_192,

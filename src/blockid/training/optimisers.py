@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor
 
-__all__ = ["adam", "geometric_ramp", "warm_up_and_decay"]
+from blockid.training.muon import Muon
+
+__all__ = ["adam", "adam_and_muon", "geometric_ramp", "warm_up_and_decay"]
 
 
 def adam(
@@ -28,6 +30,24 @@ def adam(
         fused=kind in ("cpu", "cuda"),
         capturable=kind == "cuda",
     )
+
+
+def adam_and_muon(
+    parameters: Iterable[Tensor],
+    hidden: Iterable[Tensor],
+    learning_rate: Tensor,
+    weight_decay: float = 0.0,
+    dtype: torch.dtype = torch.float32,
+) -> dict[str, torch.optim.Optimizer]:
+    """Muon for the matrices and kernels among ``hidden``, and AdamW for all other parameters."""
+    matrices = [weight for weight in hidden if weight.ndim > 1]
+    others = [p for p in parameters if all(p is not matrix for matrix in matrices)]
+    chosen: dict[str, torch.optim.Optimizer] = {
+        "adam": adam(others, learning_rate, weight_decay=weight_decay, decoupled=True)
+    }
+    if matrices:
+        chosen["muon"] = Muon(matrices, learning_rate, weight_decay, dtype)
+    return chosen
 
 
 def warm_up_and_decay(peak: float, warm_up: float = 0.05) -> Callable[[float], float]:

@@ -20,8 +20,7 @@ from blockid.models.plugged import build_encoder
 from blockid.training.device import autocast, network_dtype
 from blockid.training.graph import Step
 from blockid.training.loop import Context, History, Loop
-from blockid.training.muon import Muon
-from blockid.training.optimisers import adam, geometric_ramp, warm_up_and_decay
+from blockid.training.optimisers import adam_and_muon, geometric_ramp, warm_up_and_decay
 
 __all__ = ["Learner", "build_network"]
 
@@ -114,14 +113,9 @@ class Learner:
         rate = loop.schedule(
             warm_up_and_decay(peak) if config.schedule == "cosine" else lambda _: peak
         )
-        optimisers: dict[str, torch.optim.Optimizer] = {}
-        inner: list[Tensor] = []
-        if config.optimiser == "muon":
-            inner = [weight for weight in self.encoder.trunk.parameters() if weight.ndim > 1]
-            optimisers["muon"] = Muon(inner, rate, config.weight_decay, self.dtype)
-        others = [p for p in self.networks.parameters() if all(p is not w for w in inner)]
-        optimisers["adam"] = adam(others, rate, weight_decay=config.weight_decay, decoupled=True)
-        return optimisers
+        hidden = self.encoder.trunk.parameters() if config.optimiser == "muon" else ()
+        parameters = self.networks.parameters()
+        return adam_and_muon(parameters, hidden, rate, config.weight_decay, self.dtype)
 
     def _self_supervised(self, loop: Loop) -> Step:
         config = self.config
