@@ -3,6 +3,9 @@
 Points are stored one coordinate to a row, so that the arithmetic loops vectorise. Loops that
 branch or gather are kept apart from them. Everything is single precision: a bare Python number in
 an expression would widen it, hence the named constants.
+
+All compiled functions share this file because numba's disk cache notices an edit only in the file
+of the function that is called from Python.
 """
 
 from collections.abc import Callable
@@ -14,21 +17,7 @@ from numpy.typing import NDArray
 
 from blockid.render import scene
 
-__all__ = [
-    "add_light",
-    "blur_coverage",
-    "fit_window",
-    "ground_points",
-    "illuminate",
-    "pose",
-    "project",
-    "rasterise",
-    "resolve",
-    "shade_ground",
-    "shade_surface",
-    "stereographic",
-    "surface_points",
-]
+__all__ = ["Bytes", "Floats", "draw_pictures", "f32"]
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]
@@ -322,3 +311,75 @@ def resolve(
             ground[k, index(labels[0, i])] += f32(0.25) * surface[k, i]
         for i in range(pixels):
             out[k, i] = srgb[index(min(max(ground[k, i], ZERO), ONE) * top + HALF)]
+
+
+@kernel
+def draw_pictures(
+    mesh: tuple[Floats, Floats, Integers, Integers],
+    pictures: tuple[Floats, Floats, Floats, Floats, Floats, Floats],
+    settings: tuple[f32, f32, f32, f32],
+    beams: Floats,
+    size: int,
+    shadow_size: int,
+    srgb: Bytes,
+    out: Bytes,
+) -> None:
+    """Fill ``out`` ``(n, 3, size²)``; the arguments are the fields of a `Scene`."""
+    vertices, normals, faces, parts = mesh
+    poses, colours, cameras, ground_colours, lights, intensities = pictures
+    tan_half_view, ground_height, ambient, offset = settings
+    corners, pixels, samples = len(vertices), size * size, 4 * size * size
+    # The padding keeps rows whose length is a power of two from sharing cache sets.
+    capacity = max(samples, corners) + 80
+
+    world, screen = np.empty((6, corners), f32), np.empty((3, corners), f32)
+    ground, ground_light = np.empty((6, pixels + 80), f32), np.empty((3, pixels), f32)
+    surface, surface_light = np.empty((6, capacity), f32), np.empty((3, capacity), f32)
+    labels, kept = np.empty((2, capacity), np.int32), np.empty(len(faces) + 1, np.int32)
+    flat, received = np.empty((3, capacity), f32), np.empty(capacity + 2 * shadow_size, f32)
+    depth, winner = np.empty((2 * size, 2 * size), f32), np.empty((2 * size, 2 * size), np.int32)
+    texels = (shadow_size, shadow_size)
+    shadow, blurred, unused = (
+        np.empty(texels, f32),
+        np.empty(texels, f32),
+        np.empty(texels, np.int32),
+    )
+
+    for n in range(len(out)):
+        camera = cameras[n]
+        moved = n == 0
+        for k in range(12):
+            moved |= camera[k // 3, k % 3] != cameras[n - 1, k // 3, k % 3]
+        if moved:
+            ground_points(camera, tan_half_view, ground_height, size, ground)
+        pose(vertices, normals, parts, poses[n], world)
+        project(world, camera, f32(size) / tan_half_view, f32(size - 0.5), screen)
+        rasterise(screen, faces, kept, depth, winner)
+        count = surface_points(winner, faces, parts, screen, world, surface, labels)
+        for k in range(3):
+            for i in range(pixels):
+                ground_light[k, i] = ambient
+            for i in range(count):
+                surface_light[k, i] = ambient
+
+        for light in range(len(beams)):
+            frame, beam, intensity = lights[n, light], beams[light], intensities[n, light]
+            penumbra = int(beam[4])
+            stereographic(world, corners, frame, f32(0), flat)
+            window = fit_window(flat, corners, shadow_size, penumbra)
+            rasterise(flat, faces, kept, shadow, unused)
+            blur_coverage(shadow, penumbra, received, blurred)
+
+            illuminate(ground, pixels, frame, beam, received)
+            stereographic(ground, pixels, frame, offset, flat)
+            shade_ground(flat, pixels, window, blurred, received)
+            add_light(received, pixels, intensity, ground_light)
+
+            illuminate(surface, count, frame, beam, received)
+            stereographic(surface, count, frame, offset, flat)
+            shade_surface(flat, count, window, shadow, received)
+            add_light(received, count, intensity, surface_light)
+
+        resolve(
+            ground_light, ground_colours[n], surface_light, colours[n], labels, count, srgb, out[n]
+        )

@@ -118,7 +118,7 @@ def triangulate(solid: Solid, reach: float, cell: float) -> Mesh:
     field = solid(grid.reshape(-1, 3)).reshape(grid.shape[:3])
     # Round dimensions put the zero level exactly on nodes and midpoints, where rounding errors
     # would decide the topology. An odd level keeps the mesh the same on every machine.
-    corners, faces, _, _ = marching_cubes(field, level=0.0137 * cell)  # type: ignore[no-untyped-call]
+    corners, faces, _, _ = marching_cubes(field, level=0.0137 * cell)
 
     _, group = np.unique(np.rint(corners), axis=0, return_inverse=True)
     group = group.ravel()

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from blockid.errors import UserError
 from blockid.render.mesh import Mesh, join
@@ -15,6 +16,10 @@ from blockid.render.shapes import CLASS_NAMES, SIDES
 __all__ = ["load_meshes", "meshes_digest"]
 
 SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb")
+#: A corner whose smooth normal leans further than this from its face is shaded flat.
+CREASE_DEGREES = 40
+#: As a share of the object's longest side.
+LONGEST_EDGE = 0.11
 #: Mesh files have +y up by convention and the scene has +z up: (x, y, z) becomes (x, -z, y).
 _TO_SCENE = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 
@@ -61,6 +66,24 @@ def meshes_digest(folder: str | PathLike[str] | None) -> str:
     return digest.hexdigest()
 
 
+def _split_long_edges(triangles: NDArray[np.float64], limit: float) -> NDArray[np.float64]:
+    """Halve edges until none exceeds ``limit``. A corner is a position and a normal, ``(F, 3, 6)``.
+
+    Neighbours cut their shared edge at the same points, so no cracks open, as they would with
+    trimesh's four-way split. Shadow maps need this: their projection bends straight lines.
+    """
+    finished = []
+    while len(triangles):
+        lengths = np.linalg.norm((np.roll(triangles, -1, axis=1) - triangles)[..., :3], axis=2)
+        short = lengths.max(axis=1) <= limit
+        finished.append(triangles[short])
+        rows, first = np.flatnonzero(~short), lengths[~short].argmax(axis=1)
+        a, b, c = (triangles[rows, (first + step) % 3] for step in range(3))
+        middle = (a + b) / 2
+        triangles = np.concatenate([np.stack([a, middle, c], 1), np.stack([middle, b, c], 1)])
+    return np.concatenate(finished)
+
+
 @lru_cache(maxsize=2 * len(CLASS_NAMES))
 def _parse(path: Path, content: bytes, side: float) -> Mesh:
     try:
@@ -100,7 +123,12 @@ def _parse(path: Path, content: bytes, side: float) -> Mesh:
     if not surface.is_winding_consistent:
         trimesh.repair.fix_winding(surface)
 
-    front = Mesh.of(surface.vertices, surface.vertex_normals, surface.faces).fitted(side)
+    normals, flat = surface.vertex_normals[surface.faces], surface.face_normals[:, None]
+    on_crease = (normals * flat).sum(axis=2, keepdims=True) < np.cos(np.radians(CREASE_DEGREES))
+    triangles = np.concatenate([surface.triangles, np.where(on_crease, flat, normals)], axis=2)
+    triangles = _split_long_edges(triangles, LONGEST_EDGE * surface.extents.max())
+    corners, number = np.unique(triangles.reshape(-1, 6), axis=0, return_inverse=True)
+    front = Mesh.of(corners[:, :3], corners[:, 3:], number.reshape(-1, 3)).fitted(side)
     back = Mesh.of(front.vertices, -front.normals, front.faces[:, ::-1])
     if surface.is_volume:
         return front
@@ -109,6 +137,6 @@ def _parse(path: Path, content: bytes, side: float) -> Mesh:
 
 
 def load_meshes(folder: str | PathLike[str]) -> dict[int, Mesh]:
-    """The meshes in ``folder`` by class, turned to +z up, centred and scaled to the class's side."""
+    """The meshes in ``folder`` by class, turned to +z up, centred and scaled to size."""
     files = _mesh_files(folder)
     return {label: _parse(path, _read(path), SIDES[label]) for label, path in files.items()}
