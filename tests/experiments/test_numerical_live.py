@@ -21,11 +21,11 @@ def test_in_the_plane_training_turns_a_mixture_into_content_alone():
     assert scores["untrained_code_from_content"] < 0.8
 
 
-def test_the_tests_of_appendix_c1_reuse_the_main_runs_as_their_controls():
+def test_the_tests_of_appendix_c1_reuse_figure_10_as_their_controls():
     def configs(name, row):
         return {job.config for job in get_table(name).plan("laptop") if job.row == row}
 
-    main, sources = "content-style/section-5.1", "content-style/leakage-sources"
-    assert configs(main, "statistical") <= configs(sources, "both")
-    assert configs(main, "some-change") <= configs(sources, "neither")
-    assert configs(main, "some-change") >= configs("content-style/thin-content", "1") != set()
+    sizes, sources = "content-style/figure-10", "content-style/leakage-sources"
+    assert configs(sizes, "statistical") & configs(sources, "both")
+    assert configs(sizes, "some-change") & configs(sources, "neither")
+    assert configs(sizes, "some-change") & configs("content-style/thin-content", "1")

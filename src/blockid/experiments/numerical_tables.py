@@ -3,11 +3,11 @@
 from typing import Any
 
 from blockid.data.numerical import PROCESSES
-from blockid.experiments.numerical import EXPERIMENT
+from blockid.experiments.numerical import EXPERIMENT, NumericalConfig
 from blockid.experiments.tables import Job, Table, from_each
 from blockid.results.record import Record
 
-__all__ = ["TABLES"]
+__all__ = ["TABLES", "study_config"]
 
 _CONTROLS = (
     "style",
@@ -20,40 +20,62 @@ _CONTROLS = (
 )
 
 
-def _job(profile: str, process: str, **changes: Any) -> Job:
-    return Job(EXPERIMENT, EXPERIMENT.configure(profile, process=process, **changes), process)
+# The studies of output size and leakage need many runs, so at `laptop` each is briefer still.
+_BRIEF = {
+    "hidden": (64, 64, 64, 64),
+    "optimiser": "muon",
+    "learning_rate": 2e-2,
+    "steps": 1_200,
+    "batch_size": 512,
+    "temperature": 1.0,
+    "fit_rows": 1_024,
+    "test_rows": 4_096,
+    "controls": False,
+}
+
+
+def study_config(profile: str, **changes: Any) -> NumericalConfig:
+    """The recipe of Figure 10 and of the tests of appendix C.1."""
+    return EXPERIMENT.configure(profile, **(_BRIEF if profile == "laptop" else {}) | changes)
+
+
+def _seeds(profile: str, *, laptop: int, paper: int) -> range:
+    return range({"smoke": 1, "laptop": laptop, "paper": paper}[profile])
 
 
 def _four_processes(profile: str) -> list[Job]:
-    seeds = range(2 if profile == "smoke" else 3)
-    return [_job(profile, process, seed=seed) for seed in seeds for process in PROCESSES]
+    return [
+        Job(EXPERIMENT, EXPERIMENT.configure(profile, process=process, seed=seed), process)
+        for seed in range(2 if profile == "smoke" else 3)
+        for process in PROCESSES
+    ]
 
 
 def _output_sizes(profile: str) -> list[Job]:
-    """Size 5 is the default, so those runs are the ones of section 5.1."""
+    """Size 5 is the default, so other tables share those runs."""
     sizes = (1, None, 10) if profile == "smoke" else (1, 2, 3, 4, None, 6, 7, 8, 9, 10)
     return [
-        _job(profile, process, seed=seed, output_size=size)
-        for seed in range(1 if profile == "smoke" else 3)
+        Job(EXPERIMENT, study_config(profile, process=row, seed=seed, output_size=size), row)
+        for seed in _seeds(profile, laptop=1, paper=3)
         for size in sizes
-        for process in PROCESSES
+        for row in PROCESSES
     ]
 
 
 def _sources_of_leakage(profile: str) -> list[Job]:
     """Switch on the Wishart covariances apart and together; then train the last for longer."""
-    longer = 4 * EXPERIMENT.configure(profile).steps
     rows: dict[str, dict[str, Any]] = {
         "neither": {"process": "some-change"},
-        "content only": {"dependent_blocks": ("content",)},
-        "style only": {"dependent_blocks": ("style", "change")},
-        "both": {},
-        "both, 4× the steps": {"steps": longer},
+        "content only": {"process": "statistical", "dependent_blocks": ("content",)},
+        "style only": {"process": "statistical", "dependent_blocks": ("style", "change")},
+        "both": {"process": "statistical"},
+        "both, 4× the steps": {"process": "statistical", "steps": 4 * study_config(profile).steps},
     }
     return [
-        _job(profile, **{"process": "statistical", "seed": seed, **changes})._replace(row=row)
-        for seed in range(1 if profile == "smoke" else 5)
+        Job(EXPERIMENT, study_config(profile, seed=seed, **changes), row)
+        for seed in _seeds(profile, laptop=3, paper=5)
         for row, changes in rows.items()
+        if seed == 0 or profile == "paper" or "steps" not in changes
     ]
 
 
@@ -61,8 +83,8 @@ def _thin_content(profile: str) -> list[Job]:
     """Independent latents throughout, with one content coordinate made ever smaller."""
     scales = (1.0, 0.01) if profile == "smoke" else (1.0, 0.1, 0.03, 0.01, 0.001)
     return [
-        _job(profile, "some-change", seed=seed, last_content_scale=scale)._replace(row=f"{scale:g}")
-        for seed in range(1 if profile == "smoke" else 3)
+        Job(EXPERIMENT, study_config(profile, seed=seed, last_content_scale=scale), f"{scale:g}")
+        for seed in _seeds(profile, laptop=1, paper=3)
         for scale in scales
     ]
 
@@ -95,6 +117,12 @@ def _caveat(profile: str) -> str:
     return "Reduced runs: a smaller encoder on whitened inputs, with fewer steps and pairs."
 
 
+def _study_caveat(profile: str) -> str:
+    if profile != "laptop":
+        return _caveat(profile)
+    return f"Brief runs of {_BRIEF['steps']:,} steps, shorter than those of our section 5.1 table."
+
+
 TABLES = [
     Table(
         "content-style/section-5.1",
@@ -115,7 +143,7 @@ TABLES = [
         "Numerical data: kernel ridge R² for each size of the code",
         _output_sizes,
         from_each(_blocks_at_size),
-        _caveat,
+        _study_caveat,
     ),
     Table(
         "content-style/numerical-controls",
@@ -129,13 +157,13 @@ TABLES = [
         "Numerical data: kernel ridge R² by the block that has statistical dependence",
         _sources_of_leakage,
         from_each(_blocks_and_worst_axis),
-        _caveat,
+        _study_caveat,
     ),
     Table(
         "content-style/thin-content",
         "Numerical data: kernel ridge R² by the scale of one independent content coordinate",
         _thin_content,
         from_each(_thin_coordinate),
-        _caveat,
+        _study_caveat,
     ),
 ]
