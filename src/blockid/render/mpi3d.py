@@ -59,7 +59,8 @@ def _lathe(outline: Outline, sides: int, *, round_outline: bool = False) -> Mesh
     With fewer than eight ``sides`` the faces are flat, which gives prisms and pyramids.
     """
     step = 2 * math.pi / sides
-    vertices, normals, faces = [], [], []
+    vertices, normals = [], []
+    faces: list[tuple[int, int, int]] = []
     for (r0, z0), (r1, z1) in pairwise(outline):
         for side in range(sides):
             first = 4 * (len(faces) // 2)
