@@ -29,7 +29,6 @@ from blockid.experiments import maxent
 from blockid.report import notebook
 from blockid.report.checks import verify
 from blockid.report.figures import counterexamples as draw
-from blockid.report.figures.panels import drawn_runs
 from blockid.theory.counterexamples import PERIODIC, SQUARING, TWOFOLD
 
 chapter = notebook.start(globals())
@@ -212,10 +211,7 @@ verify("jacobian-bound", "one-sheet", "wrap-is-not-proper", seed=chapter.seed)
 
 # %% mystnb={"image": {"alt": "Five pairs of plots. In the first three, content is coloured like a single colour wheel. In the last two the colours repeat. The five squares of codes below look alike."}, "figure": {"caption": "Encoders trained on the theorem's objective, from seed 0. All five codes fill the square (bottom). From a random start the colours go round content once; from a planted start they still repeat after training.", "name": "fig-counterexamples-trained"}}
 table = chapter.load("content-style/non-injective")
-runs = {
-    row.removesuffix(", AlignMaxEnt"): run for row, run in drawn_runs(table).items() if "Max" in row
-}
-chapter.figure(draw.trained_sheets(runs), records=[table])
+chapter.figure(draw.trained_sheets(table), records=[table])
 
 # %% mystnb={"image": {"alt": "A scatter plot with random starts along the bottom, at collision rates near zero, and planted starts well above them at similar horizontal positions."}, "figure": {"caption": "One marker per run. Planted runs merge contents and random ones do not, but the theorem's objective, on the horizontal axis, does not separate them. InfoNCE runs lie further right because their codes are less uniform.", "name": "fig-counterexamples-landings"}}
 chapter.figure(draw.landings(table), records=[table])

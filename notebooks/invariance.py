@@ -13,7 +13,7 @@
 #
 # It cannot, provided that each style variable sometimes changes, and can then change by any small amount. This one lemma is the middle step in all three theorems of {cite:t}`vonkugelgen2021`. We set up the model, prove the lemma in four steps, watch it hold in numbers, and then freeze one style variable and watch it fail.
 #
-# You need multivariable calculus and the idea of an open set. Nothing is trained, so the notebook runs in seconds.
+# You need multivariable calculus and the idea of an open set. Nothing is trained, so the notebook runs in seconds. Boxed statements are numbered through the book; where one comes from a paper, its title gives the paper's own number, which is the one that the prose uses.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper

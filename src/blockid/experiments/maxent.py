@@ -110,7 +110,7 @@ TABLES = [
         "content-style/non-injective",
         "Toy process: whether training ends at a code that merges different contents",
         _starts,
-        from_each(_columns("content", "style", "alignment", "entropy", "collisions", "folded")),
+        from_each(_columns("collisions", "content", "style", "alignment", "entropy", "folded")),
         _caveat,
     ),
 ]

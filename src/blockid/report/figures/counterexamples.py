@@ -1,7 +1,6 @@
 """Pictures of the counterexamples to Theorem 4.4, and of trained encoders beside them."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -12,8 +11,7 @@ from torch import Tensor
 
 from blockid.experiments.tables import TableResult
 from blockid.report import style
-from blockid.report.figures.panels import cloud, line_space, panels, unit_square
-from blockid.results.record import Record
+from blockid.report.figures.panels import cloud, drawn_runs, line_space, panels, unit_square
 from blockid.theory.counterexamples import FOLD, Counterexample, zigzag
 from blockid.training.seeding import make_generator
 
@@ -64,9 +62,13 @@ def fold(seed: int) -> Figure:
     return figure
 
 
-def trained_sheets(records: Mapping[str, Record]) -> Figure:
-    """For each run, content coloured by its trained code, above the codes themselves."""
-    drawn = {title: record.arrays() for title, record in records.items() if record.files}
+def trained_sheets(result: TableResult, objective: str = "AlignMaxEnt") -> Figure:
+    """For each start and law, content coloured by its trained code, above the codes themselves."""
+    drawn = {
+        row.removesuffix(f", {objective}"): record.arrays()
+        for row, record in drawn_runs(result).items()
+        if row.endswith(objective)
+    }
     figure, axes = panels(2, max(len(drawn), 1), 3.7)
     for (top, bottom), (title, arrays) in zip(axes.T, drawn.items(), strict=False):
         _cloud_by_angle(top, arrays["latents"][:, :2], arrays["codes"])
