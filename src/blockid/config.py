@@ -75,7 +75,8 @@ def _coerce(name: str, value: Any, annotation: Any) -> Any:
         return None
     if any(typing.get_origin(option) is tuple for option in options):
         if isinstance(value, str):
-            return [item.strip() for item in value.strip("[]() ").split(",") if item.strip()]
+            items = (item.strip(" '\"") for item in value.strip("[]() ").split(","))
+            return [item for item in items if item]
         return [value] if isinstance(value, (int, float)) else value
     if isinstance(value, str) and int in options and "e" in value.lower():
         try:

@@ -91,7 +91,7 @@ MEASURES: dict[str, Callable[[Images], Values]] = {
 
 def measure(name: str, images: Images) -> Values:
     """One of :data:`MEASURES` for a whole data set, cached on disk by the images' content."""
-    digest = hashlib.sha256(np.ascontiguousarray(images)).hexdigest()[:16]
+    digest = hashlib.sha256(np.ascontiguousarray(images).data).hexdigest()[:16]
     path = home() / "morphometry" / f"{name}-{REVISION}-{digest}.npy"
     try:
         return np.asarray(np.load(path).reshape(len(images)))

@@ -209,10 +209,12 @@ _LATENTS: dict[str, dict[str, Any]] = {
 }
 _SHORT = {"schedule": "cosine", "critic_steps": 1, "reuse_fakes": True}
 _SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 32, "batch_size": 16, "steps": 4}
-_LAPTOP = {"width": 32, "hidden": 256, "batch_size": 128, "steps": 3000, "learning_rate": 5e-4}
+_LAPTOP = {"width": 16, "hidden": 128, "batch_size": 64, "steps": 250}
+# A fast critic against a slow generator: at equal rates the untrained critic undoes the warm start.
+_GENTLE = {"learning_rate": 1e-4, "critic_speed": 30.0}
 _LAPTOP_CHANGES: dict[str, dict[str, Any]] = {
-    "sprites": {"width": 16, "batch_size": 64, "warm_images": 9000},
-    "glyphs": {"width": 16, "hidden": 128, "batch_size": 64},
+    "sprites": {"width": 8, "batch_size": 32, "warm_images": 5000},
+    "glyphs": {"width": 8, "hidden": 64, "batch_size": 32},
 }
 
 
@@ -226,7 +228,7 @@ EXPERIMENT = DatasetExperiment(
     config=ICMConfig,
     profiles={
         "smoke": {**_SHORT, **_SMOKE, "warm_steps": 100},
-        "laptop": {**_SHORT, **_LAPTOP, "warm_steps": 2500},
+        "laptop": {**_SHORT, **_LAPTOP, **_GENTLE, "warm_steps": 800},
         "paper": {},
     },
     compute=_compute,

@@ -73,17 +73,18 @@ CHOSEN: dict[tuple[str, str], tuple[float, int]] = {}
 
 def _adapt(profile: str, dataset: str, changes: Mapping[str, Any]) -> dict[str, Any]:
     method = str(changes.get("method", "vae"))
-    beta, size = CHOSEN.get((dataset, method), (1.0 if method == "vae" else 2.0, 20))
+    searched = "mnist" if dataset == "sprites" else dataset
+    beta, size = CHOSEN.get((searched, method), (1.0 if method == "vae" else 2.0, 20))
     values: dict[str, Any] = {"beta": beta}
     if profile == "laptop":
         values["latent_size"] = size
         if dataset == "sprites":
-            values |= {"width": 16, "batch_size": 64}
+            values |= {"width": 8, "batch_size": 32}
     return values
 
 
 _SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 16, "batch_size": 16, "steps": 15}
-_LAPTOP = {"width": 32, "hidden": 256, "batch_size": 128, "steps": 2500, "schedule": "cosine"}
+_LAPTOP = {"width": 16, "hidden": 128, "batch_size": 64, "steps": 800, "schedule": "cosine"}
 
 EXPERIMENT = DatasetExperiment(
     name="vae",

@@ -31,9 +31,18 @@ def command_for(record: Record) -> str:
     for profile in PROFILES:
         words = ["blockid", "run", record.experiment, "--profile", profile]
         words += ["--seed", str(record.seed)]
-        for name, usual in experiment.configure(profile).model_dump(mode="json").items():
+        # These two settings select other values of a profile, so the rest is compared after them.
+        base = experiment.configure(profile).model_dump(mode="json")
+        selected = {
+            name: record.config[name]
+            for name in ("dataset", "method")
+            if record.config.get(name, base.get(name)) != base.get(name)
+        }
+        for name, usual in (
+            experiment.configure(profile, **selected).model_dump(mode="json").items()
+        ):
             value = record.config.get(name, usual)
-            if name != "seed" and value != usual:
+            if name in selected or (name != "seed" and value != usual):
                 words += [
                     "--set",
                     f"{name}={value if isinstance(value, str) else json.dumps(value)}",

@@ -20,6 +20,7 @@ from blockid.training.optimisers import adam, warm_up_and_decay
 __all__ = ["ICMRecipe", "ICMTrainer", "Recipe", "as_float"]
 
 EPOCHS = 200
+BETAS = (0.5, 0.9)
 
 
 class Recipe(Config):
@@ -37,19 +38,18 @@ class Recipe(Config):
         """The number of steps for a training set of this size."""
         return EPOCHS * math.ceil(images / self.batch_size) if self.steps is None else self.steps
 
-    def rate(self, loop: Loop) -> float | Tensor:
-        """The learning rate, as the optimiser takes it."""
-        if self.schedule == "constant":
-            return self.learning_rate
-        return loop.schedule(warm_up_and_decay(self.learning_rate))
+    def rate(self, loop: Loop, factor: float = 1.0) -> float | Tensor:
+        """A multiple of the learning rate, as the optimiser takes it."""
+        peak = factor * self.learning_rate
+        return peak if self.schedule == "constant" else loop.schedule(warm_up_and_decay(peak))
 
 
 class ICMRecipe(Recipe):
     """ICM's own settings. One step is a generator round and ``critic_steps`` critic updates.
 
     The appendix gives the four ``λ``. The critic ratio, the penalty's weight and the weight decay
-    come from the authors' code. ``reuse_fakes``, which saves a pass through the generator, is
-    not in the paper.
+    come from the authors' code. ``critic_speed`` and ``reuse_fakes`` are not in the paper: they
+    let a single, cheaper critic update keep up with the generator.
     """
 
     mechanism_weight: float = Field(default=30.0, ge=0, description="λ_C")
@@ -59,6 +59,7 @@ class ICMRecipe(Recipe):
     penalty_weight: float = Field(default=10.0, ge=0)
     weight_decay: float = Field(default=2.5e-5, ge=0)
     critic_steps: int = Field(default=5, ge=1)
+    critic_speed: float = Field(default=1.0, gt=0, description="multiplies its learning rate")
     reuse_fakes: bool = Field(default=False, description="show the critic the generator's batch")
 
     def step_count(self, images: int) -> int:
@@ -88,9 +89,9 @@ class ICMTrainer:
     ) -> None:
         self.model, self.critic, self.images = model, critic, images
         self.recipe, self.loop, self.device = recipe, loop, images.device
-        rate, betas = recipe.rate(loop), (0.5, 0.9)
-        self.optimiser = adam(model.parameters(), rate, betas, recipe.weight_decay)
-        self.critic_optimiser = adam(critic.parameters(), rate, betas)
+        rate, critic_rate = recipe.rate(loop), recipe.rate(loop, recipe.critic_speed)
+        self.optimiser = adam(model.parameters(), rate, BETAS, recipe.weight_decay)
+        self.critic_optimiser = adam(critic.parameters(), critic_rate, BETAS)
 
     def run(
         self, probe: Callable[[], Mapping[str, float]] | None = None, probes: int = 0

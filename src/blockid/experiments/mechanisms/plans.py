@@ -25,7 +25,7 @@ BASELINES = ("vae", "beta-vae", "ada-gvae")
 METHODS = ("icm", *BASELINES)
 
 #: The shifts for which every profile retrains the representation. ``paper`` does so for all.
-RETRAINED = ("latent:thickness", "pixel:thickness")
+RETRAINED = ("latent:thickness",)
 
 DEVELOPMENT_SEED = 1000
 _SEARCH_SHIFT = {"mnist": "thickness", "fashion-mnist": "darkness", "glyphs": "thickness"}
@@ -100,12 +100,16 @@ def cluster_jobs(profile: str) -> list[Job]:
 
 def _stages(profile: str) -> dict[str, dict[str, Any]]:
     """A profile's recipe, and if it has a warm start, each of its two stages alone."""
-    if not icm.EXPERIMENT.configure(profile).warm_steps:
+    config = icm.EXPERIMENT.configure(profile)
+    if not config.warm_steps:
         return {"ICM objective only": {}}
+    # From random weights: the paper's learning rate, and about as much computing as both stages.
+    cold = {"learning_rate": 1e-3, "critic_speed": 1.0, "warm_steps": 0}
+    cold["steps"] = config.step_count(0) + config.warm_steps // 3
     return {
         "both stages": {},
         "warm start only": {"steps": 0, "reference": profile},
-        "ICM objective only": {"warm_steps": 0, "learning_rate": 1e-3, "reference": profile},
+        "ICM objective only": {**cold, "reference": profile},
     }
 
 
@@ -173,13 +177,15 @@ def ablation_jobs(profile: str) -> list[Job]:
 def search_jobs(profile: str) -> list[Job]:
     """The paper's values of β at 20 dimensions, then its other sizes at the chosen β.
 
-    All use the development seed, and are scored on validation images.
+    All use the development seed, and are scored on validation images. At ``laptop`` they are
+    shorter than the runs that they choose for.
     """
     betas, sizes = ((1, 2), (10,)) if profile == "smoke" else ((1, 2, 4, 8, 16), (10, 30, 50))
     jobs = []
     for dataset in _datasets(profile, "mnist", "fashion-mnist"):
         shared: dict[str, Any] = {"dataset": dataset, "seed": DEVELOPMENT_SEED}
         shared |= {"split": "validation", "shifts": (f"pixel:{_SEARCH_SHIFT[dataset]}",)}
+        shared |= {"steps": 400} if profile == "laptop" else {}
         for method in BASELINES:
             chosen = vae.EXPERIMENT.configure(profile, dataset=dataset, method=method).beta
             tried = {"vae": betas[:1], "beta-vae": betas[1:], "ada-gvae": betas}[method]

@@ -30,7 +30,7 @@ SHIFTS = {
     "glyphs": ("latent:thickness", "latent:rotation", "pixel:thickness", "pixel:slant", "style"),
 }
 
-_LAPTOP_IMAGES = {"mnist": 40_000, "fashion-mnist": 40_000, "sprites": 18_000, "glyphs": 6_000}
+_LAPTOP_IMAGES = {"mnist": 40_000, "fashion-mnist": 40_000, "sprites": 18_000, "glyphs": 4_000}
 
 
 class ShiftSettings(Config):
@@ -83,7 +83,7 @@ def shift_settings(profile: str, dataset: str) -> dict[str, Any]:
     """A profile's values of :class:`ShiftSettings`, which every representation shares."""
     sizes: dict[str, dict[str, Any]] = {
         "smoke": {"train_size": 1200, "tree_rounds": 2},
-        "laptop": {"train_size": _LAPTOP_IMAGES[dataset], "tree_rounds": 40, "tree_images": 10_000},
+        "laptop": {"train_size": _LAPTOP_IMAGES[dataset], "tree_rounds": 25, "tree_images": 5_000},
         "paper": {},
     }
     return {"shifts": SHIFTS[dataset], **sizes[profile]}
