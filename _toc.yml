@@ -32,8 +32,13 @@ parts:
       - file: book/manual/verify
       - file: book/manual/audit
       - file: book/manual/data
+      - file: book/manual/rendering
+      - file: book/manual/mechanisms
       - file: book/manual/sweeps
+      - file: book/manual/records
       - file: book/manual/api
+      - file: book/manual/architecture
+      - file: book/manual/extending
       - file: book/manual/benchmarks
       - file: book/manual/publishing
   - caption: Reference

@@ -47,7 +47,7 @@ def option_table(parser: argparse.ArgumentParser, command: str) -> str:
 
 
 def benchmark_sections(folder: Path) -> str:
-    """A summary of the targets, then one section for each result file in ``folder``."""
+    """A summary of the targets, then each result file in ``folder``, with any picture."""
     paths = sorted(folder.glob("*.json"), key=lambda path: path.stem)
     reports = [json.loads(path.read_text("utf-8")) for path in paths]
     verdicts = [
@@ -63,6 +63,9 @@ def benchmark_sections(folder: Path) -> str:
             _table(header, map(_benchmark_row, report["rows"])),
             f"Measured on {_text(report['hardware'])}, by {_code(report['command'], cell=False)}.",
         ]
+        if path.with_suffix(".png").exists():
+            alt = f"{_text(report['title'])}: the baseline's output and ours, for the same inputs."
+            sections.append(f"![{alt}](/benchmarks/results/{path.stem}.png)")
     return "\n\n".join(sections)
 
 

@@ -56,7 +56,8 @@ def stage(
     """
     shutil.rmtree(folder, ignore_errors=True)
     # copyfile leaves permissions behind: an installed package may be read-only.
-    for source in (path for path in (root / "book").rglob("*") if path.is_file()):
+    sources = [*root.glob("book/**/*"), *root.glob("benchmarks/results/*.png")]
+    for source in filter(Path.is_file, sources):
         target = folder / source.relative_to(root)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
