@@ -109,20 +109,20 @@ chapter.frame(figures.block_summary(reports))
 # ## Pretrained networks, layer by layer
 #
 # We show {glue:text}`images:,.0f` of our {doc}`Causal3DIdent renders <causal3dident>` to two networks
-# that have never seen such scenes: `timm/resnet18.a1_in1k`, trained on ImageNet's labels, and
+# that were trained on photographs: `timm/resnet18.a1_in1k`, trained on ImageNet's labels, and
 # `facebook/dinov2-small`, trained without labels. Each layer is averaged over its positions or
 # tokens and audited; DINOv2's output is its class token. Two controls show what comes for free: a
 # 16 × 16 thumbnail of the image, and a ResNet-18 with random weights. Last come two of our own
 # encoders, trained on these scenes with views chosen to remove factors.
 #
 # ```{note}
-# These are reduced runs, one for each network: few images, of {glue:text}`pixels:.0f` pixels where
-# the networks were trained on 224, and our renders in place of the official ones. More rows would
+# These are reduced runs, one for each network: few images, of {glue:text}`pixels:.0f` pixels,
+# which is smaller than the networks were trained on, and our renders in place of the official ones. More rows would
 # raise the scores. Our own encoders' scores come from the image experiment, whose probes, rows and
 # resolution differ, so compare their pattern and not their digits.
 # ```
 
-# %%
+# %% tags=["hide-input"]
 layers = chapter.load("content-style/pretrained")
 settings = EXPERIMENT.configure(chapter.profile)
 chapter.glue(
@@ -142,7 +142,7 @@ chapter.glue(
     rotation_ceiling=r2_ceilings(["class"])["rotation_theta"],
 )
 
-# %% mystnb={"image": {"alt": "A heat map with a row for each layer and a column for each factor. Background hue and positions are dark in nearly every row of the thumbnail, untrained and pretrained networks. Class darkens with depth in the pretrained networks only. Rotations are the palest columns."}, "figure": {"caption": "No layer of either pretrained network discards position or colour, and the controls keep them too. Reduced runs on our renders, one for each network.", "name": "fig-audit-layers"}}
+# %% mystnb={"image": {"alt": "A heat map with a row for each layer and a column for each factor. Background hue and positions are dark in nearly every row of the thumbnail, untrained and pretrained networks. Class darkens with depth in the pretrained networks only. Rotations are the palest columns."}, "figure": {"caption": "No layer of either pretrained network discards position or colour, and the controls keep most of them too. Reduced runs on our renders, one for each network.", "name": "fig-audit-layers"}}
 chapter.figure(figures.layer_map(layers), records=[layers])
 
 # %% [markdown]
@@ -152,7 +152,7 @@ chapter.figure(figures.layer_map(layers), records=[layers])
 # is no achievement of training. What training adds is shape: the class is recognised with accuracy
 # {glue:text}`random_class:.2f` before it, and {glue:text}`resnet_class:.2f` after.
 
-# %% mystnb={"image": {"alt": "Four panels of score against depth. For class and rotation, both pretrained networks rise above the untrained one. For object x and background hue, all stay far above zero, and the pretrained networks dip in their last layers."}, "figure": {"caption": "Class and rotation are built up with depth. Position and hue fade only in the last layers, and only a little. Bands are 95% intervals over held-out images; reduced runs.", "name": "fig-audit-depth"}}
+# %% mystnb={"image": {"alt": "Four panels of score against depth. For class and rotation, both pretrained networks rise above the untrained one. For object x and background hue, all stay far above zero, and the pretrained networks dip in their last layers."}, "figure": {"caption": "Class and rotation are built up with depth. Position and hue fade only in the last layers, and only in part. Bands are 95% intervals over held-out images; reduced runs.", "name": "fig-audit-depth"}}
 shown = ["class", "rotation_theta", "object_x", "background_hue"]
 chapter.figure(figures.depth_curves(layers, shown), records=[layers])
 
@@ -161,7 +161,7 @@ chapter.figure(figures.depth_curves(layers, shown), records=[layers])
 # {glue:text}`third_x:.2f` at its third stage to {glue:text}`fourth_x:.2f` at its fourth. The first
 # paper sees a stronger form of this between its intermediate layer and its output. That so much
 # remains does not contradict the theory. The theorems concern the very output on which the loss is
-# computed, with as many dimensions as the content. These layers have hundreds, and lie before that
+# computed, with as many dimensions as the content. These layers have far more, and lie before that
 # output.
 #
 # **A score can rise with depth.** DINOv2's score for the rotation $\theta$ goes from
@@ -194,7 +194,7 @@ codes = layer_embeddings(network, batches, ["output"])["output"]
 
 known = pd.DataFrame(data.factors, columns=data.factor_names).assign(object=data.classes)
 yours = blockid.audit(codes, known, categorical="object", seed=chapter.seed)
-chapter.frame(yours.to_frame())
+chapter.frame(yours.to_frame()[["score", "lower", "upper", "shuffled", "verdict"]])
 
 # %% [markdown]
 # The same from a shell, with a stored record, takes a function that returns your module. For

@@ -172,9 +172,7 @@ def _compute(config: PretrainedConfig, context: Context) -> Outcome:
     factors = {"class": data.classes, **dict(zip(data.factor_names, data.factors.T, strict=True))}
     scores, details = {}, {}
     for layer, codes in embeddings.items():
-        report = audit(
-            codes, factors, "class", categorical="class", seed=config.seed, device=str(device)
-        )
+        report = audit(codes, factors, categorical="class", seed=config.seed, device=str(device))
         scores[layer] = {name: finding.score for name, finding in report.factors.items()}
         details[layer] = {
             "dimensions": report.dimensions,
@@ -187,7 +185,7 @@ def _compute(config: PretrainedConfig, context: Context) -> Outcome:
 
 EXPERIMENT = Experiment(
     name="pretrained",
-    revision=1,
+    revision=2,
     config=PretrainedConfig,
     profiles={
         "smoke": {

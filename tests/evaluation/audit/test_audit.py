@@ -87,9 +87,17 @@ def test_wide_embeddings_keep_their_signal_and_blocks_change_nothing(monkeypatch
 
 def test_units_and_row_order_do_not_matter(ideal):
     order = np.argsort(HUE)
-    factors = FACTORS.assign(size=1e200 * SIZE, hue=1e-200 * HUE, light=FACTORS["light"] + 1e6)
+    factors = FACTORS.iloc[:, ::-1].assign(
+        size=1e200 * SIZE, hue=1e-200 * HUE, light=FACTORS["light"] + 1e6
+    )
     other = audit((IDEAL * [1e-20, 1e200])[order], factors.iloc[order], CONTENT)
-    pd.testing.assert_frame_equal(other.to_frame(), ideal.to_frame(), atol=1e-4)
+    pd.testing.assert_frame_equal(other.to_frame()[::-1], ideal.to_frame(), atol=1e-4)
+
+
+def test_embeddings_of_the_same_samples_are_scored_on_the_same_rows(ideal):
+    ceilings = [audit(HUE, FACTORS, CONTENT, seed=seed).factors["light"].ceiling for seed in (0, 1)]
+    assert ceilings[0] == pytest.approx(ideal.factors["light"].ceiling)
+    assert ceilings[1] != pytest.approx(ideal.factors["light"].ceiling)
 
 
 def test_intervals_cover_the_true_score():

@@ -24,11 +24,19 @@ _REVERSE_DIMENSIONS = 256
 _PLOTTED_ROWS = 300
 
 
-def _split(embedding: Embedding, rng: np.random.Generator) -> Split:
-    """Shuffle from a sorted order, so that the order of the rows in the files does not matter."""
-    sheet = embedding.sheet
-    keys = [sheet.columns[j] for j in embedding.dimensions[:8]]
-    return Split.of(rng.permutation(np.lexsort(keys) if keys else np.arange(len(sheet))))
+def _split(inputs: Inputs, rng: np.random.Generator) -> Split:
+    """Shuffle from an order that the factors fix, with ties broken by the embedding.
+
+    So neither the order of a file's rows and columns nor its units matter, and two embeddings of
+    the same samples are scored on the same rows.
+    """
+    sheet, everything = inputs.embedding.sheet, np.arange(len(inputs.embedding.sheet))
+    factors = [factor for factor in inputs.factors if not factor.undefined]
+    real = [_standardised(factor.values, everything) for factor in factors if not factor.classes]
+    keys = [sheet.columns[j] for j in inputs.embedding.dimensions[:8]]
+    keys += [factor.values for factor in factors if factor.classes]
+    keys += [np.sum(real, axis=0)] if real else []
+    return Split.of(rng.permutation(np.lexsort([everything, *keys])))
 
 
 def _standardised(values: Array, train: Array) -> Array:
@@ -164,7 +172,7 @@ def _against_content(
 def score(inputs: Inputs, seed: int, device: torch.device) -> AuditReport:
     """Score every factor, its shuffled copy and, given content factors, the block."""
     rng = np.random.default_rng(seed)
-    split = _split(inputs.embedding, rng)
+    split = _split(inputs, rng)
     test, warnings = split.test, [*inputs.warnings, *_warnings(inputs, split)]
     found, factors = {}, []
     for factor in inputs.factors:

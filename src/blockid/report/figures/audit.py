@@ -1,5 +1,6 @@
 """Figures of the audit chapter."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from blockid.data.causal3dident import r2_ceilings
 from blockid.evaluation.audit import AuditReport
 from blockid.experiments.tables import TableResult
 from blockid.report import style
@@ -71,7 +73,7 @@ def layer_map(result: TableResult) -> Figure:
     models, layers = zip(*(row.split("/") for row in grid.index), strict=True)
     figure, axis = plt.subplots(figsize=(style.WIDTH, 1.3 + 0.25 * len(grid)))
     scores = grid.to_numpy(dtype=float)
-    image = axis.imshow(scores, cmap=style.SCORE_MAP, vmin=0, vmax=1, aspect="auto")
+    axis.imshow(scores, cmap=style.SCORE_MAP, vmin=0, vmax=1, aspect="auto")
     for (row, column), score in np.ndenumerate(scores):
         colour = "white" if score > 0.6 else "black"
         axis.text(column, row, f"{score:z.2f}", ha="center", va="center", size=8, color=colour)
@@ -79,7 +81,7 @@ def layer_map(result: TableResult) -> Figure:
         if row == 0 or model != models[row - 1]:
             axis.axhline(row - 0.5, color="white", linewidth=3)
             axis.annotate(
-                _MODELS.get(model, model).replace(", ", ",\n"),
+                textwrap.fill(_MODELS.get(model, model), 15),
                 (-0.5, row + (models.count(model) - 1) / 2),
                 xytext=(-62, 0),
                 textcoords="offset points",
@@ -94,13 +96,14 @@ def layer_map(result: TableResult) -> Figure:
     axis.tick_params(length=0, labeltop=True, labelbottom=False)
     plt.setp(axis.get_xticklabels(), rotation=40, ha="left", rotation_mode="anchor")
     axis.spines[:].set_visible(False)
-    figure.colorbar(image, label="accuracy (class) or R²", shrink=0.5, pad=0.02)
+    axis.set_xlabel("held-out accuracy (class) or R²; darker is higher")
     return figure
 
 
 def depth_curves(result: TableResult, factors: Sequence[str]) -> Figure:
     """Scores against depth, with their intervals and what the class alone would predict."""
     figure, axes = plt.subplots(1, len(factors), figsize=(style.WIDTH, 2.9), sharey=True)
+    ceilings = r2_ceilings(["class"])
     runs = [run for run in result.runs if run.row in _LINES]
     for axis, factor in zip(np.ravel(axes), factors, strict=True):
         for (model, record), marker in zip(runs, style.MARKERS, strict=False):
@@ -112,7 +115,7 @@ def depth_curves(result: TableResult, factors: Sequence[str]) -> Figure:
             lower, upper = np.transpose([finding["interval"] for finding in found])
             axis.fill_between(depth, lower, upper, color=colour, alpha=0.2, linewidth=0)
         if runs:
-            floor = found[0]["chance"] if factor == "class" else found[0]["ceiling"]
+            floor = found[0]["chance"] if factor == "class" else ceilings[factor]
             axis.axhline(floor, color="black", linestyle=":", label="chance, or the class alone")
         axis.set(title=factor.replace("_", " "), ylim=(-0.1, 1.03), xlabel="layer")
         axis.set_xticks([0, 1], ["first", "last"])
