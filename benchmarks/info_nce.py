@@ -18,7 +18,7 @@ METHOD = """Loss and both gradients for 6,144 pairs of 5-dimensional float32 cod
 with partners 0.3 away in each coordinate; median of five timings. "Broadcast" builds the array of
 all differences. "Matmul" expands the square and calls cross-entropy. Errors are relative to the
 broadcast form in float64 on 1,024 pairs, the worse of loss and gradient; in those rows the baseline
-is the matmul form. On a CPU, widely spread codes are computed in float64, which costs time."""
+is the matmul form."""
 
 
 def matmul_info_nce(z: Tensor, z_tilde: Tensor) -> Tensor:

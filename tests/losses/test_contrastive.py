@@ -68,6 +68,10 @@ def test_the_reference_is_the_formula_written_with_loops():
         {"size": 1},
         {"size": 130, "count": 60, "noise": 1.3},
         {"count": 2},
+        # Wider float32 codes take matrix products instead of the compiled loops.
+        {"size": 17, "noise": 1.3, "offset": 1e4},
+        {"size": 17, "noise": 1.3, "spread": 100.0},
+        {"size": 17, "noise": 1.3, "spread": 1e5},
     ],
     ids=str,
 )
@@ -80,7 +84,7 @@ def test_info_nce_matches_the_formula(case, extra, monkeypatch):
 def test_the_spread_out_case_defeats_float32_products(monkeypatch):
     monkeypatch.setitem(_tiles._REACH, torch.float32, math.inf)
     with pytest.raises(AssertionError):
-        assert_matches_formula(draw(spread=100.0))
+        assert_matches_formula(draw(size=17, noise=1.3, spread=100.0))
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

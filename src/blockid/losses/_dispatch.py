@@ -20,9 +20,10 @@ def contrast(
 ) -> Contrast:
     """Compute the sums over negatives by the best route for the codes' device."""
     arguments = z, negatives, positive, temperature, in_batch
+    narrow = z.dtype == torch.float32 and z.shape[1] <= _MAX_FUSED_SIZE
     if z.device.type == "cpu":
-        return contrast_on_cpu(*arguments)
-    if z.is_cuda and z.dtype == torch.float32 and z.shape[1] <= _MAX_FUSED_SIZE:
+        return _contrast_compiled(*arguments) if narrow else contrast_on_cpu(*arguments)
+    if z.is_cuda and narrow:
         with torch.cuda.device(z.device):
             # The check reads values back, which is forbidden while a graph is being captured.
             decidable = (z.device, z.shape[1]) in _verdicts or (
@@ -33,6 +34,17 @@ def contrast(
 
                 return contrast_fused(*arguments)
     return contrast_by_differences(*arguments)
+
+
+def _contrast_compiled(
+    z: Tensor, negatives: Tensor, positive: Tensor, temperature: float, in_batch: bool
+) -> Contrast:
+    from blockid.losses._compiled import contrast_sums
+
+    arrays = (part.detach().contiguous().numpy() for part in (z, negatives.T, positive))
+    sums = contrast_sums(*arrays, temperature, in_batch)
+    losses, confusion, anchor_push, negative_push = map(torch.from_numpy, sums)
+    return Contrast(losses, confusion, anchor_push, negative_push.T)
 
 
 def fused_kernel_works(device: torch.device, size: int) -> bool:
