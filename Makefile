@@ -34,5 +34,6 @@ $(BIN)/pip:
 
 # The stem is the extra to install.
 $(VENV)/.book $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing blockid[$*] in $(VENV). The first time, this takes a few minutes and about 7 GB."
 	$(PIP) install --quiet --constraint constraints.txt --editable ".[$*]"
 	@touch $@

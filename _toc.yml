@@ -17,6 +17,10 @@ parts:
     chapters:
       - file: notebooks/numerical
       - file: notebooks/causal3dident
+      - file: notebooks/views
+      - file: notebooks/layers
+      - file: notebooks/barlow_twins
+      - file: notebooks/mpi3d
   - caption: Mechanisms
     chapters:
       - file: notebooks/mechanisms
@@ -36,9 +40,9 @@ parts:
       - file: book/manual/mechanisms
       - file: book/manual/sweeps
       - file: book/manual/records
+      - file: book/manual/extending
       - file: book/manual/api
       - file: book/manual/architecture
-      - file: book/manual/extending
       - file: book/manual/benchmarks
       - file: book/manual/publishing
   - caption: Reference
