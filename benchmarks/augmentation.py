@@ -23,7 +23,7 @@ versions are replayed as CUDA graphs.
 KINDS = ("da:colour", "da:crop-large", "da:crop-small+colour", "da:rotation+crop-large+colour")
 
 
-def torchvision_pairs(images: ImageSet, kind: str, pairs: int, pillow: bool) -> Callable:
+def torchvision_transform(images: ImageSet, kind: str, size: int, pillow: bool) -> Callable:
     """The paper's pipeline, as its code builds it."""
     steps = []
     if "rotation" in kind:
@@ -31,7 +31,7 @@ def torchvision_pairs(images: ImageSet, kind: str, pairs: int, pillow: bool) -> 
         steps.append(v2.RandomChoice(turns))
     if "crop" in kind:
         area = (0.08 if "small" in kind else 0.8, 1.0)
-        steps.append(v2.RandomResizedCrop(images.size, area, interpolation=Image.BICUBIC))
+        steps.append(v2.RandomResizedCrop(size, area, interpolation=Image.BICUBIC))
         steps.append(v2.RandomHorizontalFlip())
     if "colour" in kind:
         steps.append(v2.RandomApply([v2.ColorJitter(0.8, 0.8, 0.8, 0.2)], p=0.8))
@@ -39,7 +39,11 @@ def torchvision_pairs(images: ImageSet, kind: str, pairs: int, pillow: bool) -> 
     if pillow:
         steps.append(v2.PILToTensor())
     steps += [v2.ToDtype(torch.float32, scale=True), v2.Normalize(images.mean, images.std)]
-    transform = v2.Compose(steps)
+    return v2.Compose(steps)
+
+
+def torchvision_pairs(images: ImageSet, kind: str, pairs: int, pillow: bool) -> Callable:
+    transform = torchvision_transform(images, kind, images.size, pillow)
     convert = v2.functional.to_pil_image if pillow else torch.clone
     decoded = [convert(images[row][0]) for row in range(pairs)]
     return lambda: torch.stack([transform(image) for image in decoded * 2])

@@ -56,23 +56,27 @@ class GraphedStep:
                 terms = self._step()
             finally:
                 torch.cuda.set_sync_debug_mode(mode)
+        self._terms = terms
         waits = [w for w in caught if "called a synchronizing" in str(w.message)]
         if waits:
-            self._terms = terms
-            warnings.warn(
-                f"The training step waits for the GPU at {waits[0].filename}:{waits[0].lineno}, so "
-                "it runs without a CUDA graph, more slowly.",
-                stacklevel=2,
-            )
+            _warn_eager(f"it waits for the GPU at {waits[0].filename}:{waits[0].lineno}")
             return
         graph = torch.cuda.CUDAGraph()
         graph.register_generator_state(self._generator)
-        # Other threads may be waiting on their own events, which the default mode forbids.
-        graph.capture_begin(capture_error_mode="thread_local")
         try:
-            self._terms = self._step()
-        finally:
-            graph.capture_end()
+            # Other threads may be waiting on their own events, which the default mode forbids.
+            graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                replayed = self._step()
+            finally:
+                graph.capture_end()
+        except RuntimeError as error:
+            _warn_eager(f"its capture failed: {error}")
+            return
         for name, value in terms.items():
-            self._terms[name].copy_(value)  # capturing computes nothing
-        self._graph = graph
+            replayed[name].copy_(value)  # capturing computes nothing
+        self._graph, self._terms = graph, replayed
+
+
+def _warn_eager(reason: str) -> None:
+    warnings.warn(f"The step runs without a CUDA graph, more slowly; {reason}.", stacklevel=3)

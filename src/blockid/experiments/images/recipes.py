@@ -1,6 +1,6 @@
 """The reduced settings that both image experiments use."""
 
-__all__ = ["LAPTOP", "SMOKE"]
+__all__ = ["LAPTOP", "LIVE", "SMOKE"]
 
 LAPTOP = {
     "source": "rendered",
@@ -16,6 +16,18 @@ LAPTOP = {
     "weight_decay": 0.02,
     "fit_rows": 4_096,
     "test_rows": 8_192,
+}
+
+#: What a chapter's live run changes from ``laptop``, so that it takes seconds.
+LIVE = {
+    "image_size": 32,
+    "view_size": None,
+    "train_images": 7_000,
+    "widths": (16, 32, 64),
+    "steps": 250,
+    "batch_size": 64,
+    "fit_rows": 400,
+    "test_rows": 1_000,
 }
 
 SMOKE = LAPTOP | {

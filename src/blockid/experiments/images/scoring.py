@@ -90,7 +90,7 @@ def _encode(learner: Learner, batches: Iterable[Tensor]) -> tuple[Tensor, Tensor
 def _probe(
     config: ImageConfig, codes: Tensor, images: ImageSet, fit: int
 ) -> dict[str, dict[str, float]]:
-    """Kernel and linear scores by factor, fitted on the first ``fit`` rows and scored on the rest."""
+    """Kernel and linear scores by factor, fitted on the first ``fit`` rows, scored on the rest."""
     device, factors = codes.device, images.factors[: len(codes)]
     accuracy = {}
     if config.scores_class:

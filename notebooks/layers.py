@@ -1,0 +1,144 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Linear probes and the intermediate layer
+#
+# **When the output lacks some of the content, where has it gone?** In the paper, often no further back than one layer. It also finds that a linear probe sees the same pattern as a nonlinear one. We state six claims on these two points, and on our runs {glue:text}`tally:`.
+#
+# This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
+
+# %% tags=["parameters"]
+profile = "laptop"  # smoke, laptop or paper
+seed = 0  # seed of the live runs
+device = "auto"  # cpu, cuda, mps or auto
+recompute = False  # train even if a record exists
+views = "lt:hues"  # the kind of view in the live run, named as in the tables
+steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
+temperature = None  # temperature of the live run's output
+encoder = None  # your own trunk, as module:callable
+loss = None  # your own loss, as module:callable
+augmentation = None  # your own augmentation, as module:callable
+
+# %%
+from blockid.experiments import image_claims
+from blockid.experiments.causal3dident import EXPERIMENT
+from blockid.experiments.images.recipes import LIVE
+from blockid.report import claims, notebook
+from blockid.report.figures import images as show
+from blockid.report.profiles import profile_changes
+
+chapter = notebook.start(globals())
+settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": augmentation}
+
+# %% [markdown]
+# ## Two layers, two probes
+#
+# The encoder ends in a layer of 100 units, an activation and a small linear output. The loss, and so the theory, concerns only the output. Practitioners keep the layer before it, because it works better downstream. Every run is therefore scored four ways: at either layer, with a linear or a kernel {term}`probe`.
+
+# %% mystnb={"image": {"alt": "Bars of each factor's score at the output and at the intermediate layer, with kernel and linear probes."}, "figure": {"caption": "One encoder, scored four ways. A run of a few seconds on tiny renders, with few images for the probes.", "name": "fig-layers-live"}}
+live = chapter.run(EXPERIMENT, LIVE, views=views, temperature=temperature, **settings)
+chapter.figure(show.layer_scores(live), records=[live])
+
+# %% [markdown]
+# ## Is the code linear in the factors?
+#
+# {term}`Block-identifiability <block-identifiability>` allows any invertible map between content and code, so the theory gives a linear probe no guarantee. A hue, for instance, may be laid out along a curve on the sphere.
+
+# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 7: linear probes at the output. Ours are reduced runs on our own renders; a grey cell was not run.", "name": "fig-layers-table-7"}}
+controls = chapter.load("content-style/image-controls")
+linear = chapter.load("content-style/table-7")
+chapter.figure(show.heat_maps(linear, controls, "untrained:output_linear"), records=[linear])
+
+# %% tags=["hide-output"]
+chapter.table("content-style/table-7")
+
+# %% [markdown]
+# ## One layer earlier
+#
+# Read the untrained row first. A hundred random features already reveal the colours, so a high score at this layer need not have been learned. Our guide head also asks the trunk for more detail than the paper's training does, and some of that can reach this layer.
+
+# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 8: kernel probes at the intermediate layer. Ours are reduced runs on our own renders.", "name": "fig-layers-table-8"}}
+inner = chapter.load("content-style/table-8")
+chapter.figure(show.heat_maps(inner, controls, "untrained:intermediate"), records=[inner])
+
+# %% tags=["hide-output"]
+chapter.table("content-style/table-8")
+
+# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 9: linear probes at the intermediate layer. Ours are reduced runs on our own renders.", "name": "fig-layers-table-9"}}
+inner_linear = chapter.load("content-style/table-9")
+untrained = "untrained:intermediate_linear"
+chapter.figure(show.heat_maps(inner_linear, controls, untrained), records=[inner_linear])
+
+# %% tags=["hide-output"]
+chapter.table("content-style/table-9")
+
+# %% [markdown]
+# ## The claims
+
+# %%
+chapter.frame(claims.agreement_frame([linear, inner, inner_linear]))
+
+# %%
+chapter.frame(claims.claims_frame(image_claims.LAYERS, chapter.load), records=[inner])
+chapter.glue(tally=claims.tally(image_claims.LAYERS, chapter.load))
+
+# %% [markdown]
+# One predicate fails on the paper's own cells. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.
+#
+# ## Are too few negatives to blame?
+#
+# The authors suggest that the output drops content because a batch holds too few negatives: a part of the content suffices to find one's partner. They do not test this. Their example is the object's height under `lt:hues`, so we train that row at several batch sizes.
+#
+# We vary the temperature too, because it offers a rival explanation. Cosines lie in $[-1, 1]$, so at $\tau = 1$ the nearest negative weighs at most $e^2$ times as much as the farthest. The loss then hardly notices close collisions, however many negatives there are. If the authors are right, the curves below rise to the right. If the temperature is to blame, they lie flat and apart. All runs take the same number of steps, so a larger batch also sees more images.
+
+# %% mystnb={"image": {"alt": "Three line plots against batch size, with one line for each temperature: content, the object's height, and the hues."}, "figure": {"caption": "Content and style at the output under lt:hues, by batch size and temperature. Reduced runs, one seed each.", "name": "fig-layers-negatives"}}
+negatives = chapter.load("content-style/negatives")
+chapter.figure(show.negatives(negatives), records=[negatives])
+
+# %% tags=["hide-output"]
+chapter.table("content-style/negatives")
+
+# %% [markdown]
+# ## What `laptop` changes
+#
+# The recipe is the one that {doc}`views` explains.
+
+# %% tags=["hide-output"]
+chapter.frame(profile_changes(EXPERIMENT))
+
+# %% [markdown]
+# ## Exercise
+#
+# ```{exercise} What training removes
+# :label: ex-layers-untrained
+#
+# Score the intermediate layer of an encoder that has taken no step. Which factors can be read from it, and what does that mean for calling a factor *learned*?
+# ```
+#
+# ```{solution-start} ex-layers-untrained
+# :class: dropdown
+# ```
+#
+# Background hue fills most of every image, and nearly any random projection keeps it. For such a factor, training shows in what has been *removed*. A score says what was learned only beside this baseline.
+
+# %%
+untouched = chapter.run(EXPERIMENT, LIVE, views=views, **settings | {"steps": 0})
+runs = {"trained": live, "untrained": untouched}
+chapter.figure(show.live_scores(runs, "intermediate"), records=[live, untouched])
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ## Recap
+#
+# - The theorem is about the layer that the loss sees. The layer before it is under no pressure to drop anything.
+# - In the published tables it holds more content than the output, and more style.
+# - An untrained network is the baseline for any score at a wide layer.

@@ -1,0 +1,137 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # MPI3D: a second world
+#
+# **Do the findings carry over to photographs?** The paper finds a similar trend on MPI3D-real {cite:p}`gondal2019`, which shows a robot arm moving a small object. This chapter cannot confirm that, because its reduced profiles use {term}`stand-in data`: our own rendering of a similar scene, with the same seven factors. **It is no reproduction.** Of the paper's three claims, {glue:text}`tally:` at this profile.
+#
+# This is appendix C.3 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny networks.
+
+# %% tags=["parameters"]
+profile = "laptop"  # smoke, laptop or paper
+seed = 0  # seed of the live runs
+device = "auto"  # cpu, cuda, mps or auto
+recompute = False  # train even if a record exists
+views = "da:crop-small"  # the kind of view in the live run, named as in the tables
+steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
+source = None  # "official" for the real photographs, or "rendered" for the stand-in
+encoder = None  # your own trunk, as module:callable
+loss = None  # your own loss, as module:callable
+augmentation = None  # your own augmentation, as module:callable
+
+# %%
+from blockid.experiments import image_claims
+from blockid.experiments.images.recipes import LIVE
+from blockid.experiments.mpi3d import EXPERIMENT
+from blockid.report import claims, notebook
+from blockid.report.figures import images as show
+from blockid.report.profiles import profile_changes
+
+chapter = notebook.start(globals())
+settings = {
+    "steps": steps,
+    "encoder": encoder,
+    "loss": loss,
+    "augmentation": augmentation,
+    "source": source,
+}
+
+# %% [markdown]
+# ## The experiment
+#
+# Each image has seven discrete factors: the object's colour, shape and size, the camera's height, the background's colour, and the arm's two angles. All combinations occur, so the factors are independent and every {term}`ceiling` is zero. Only augmentations make views here. As in the paper, each factor's index is scored by regression, even where its order means nothing.
+#
+# A low score can have two causes: the objective discarded the factor, or the views never showed it. A network trained *with labels* on the same views separates them. What it cannot learn, no encoder of its size should be expected to keep.
+
+# %% mystnb={"image": {"alt": "Bars of the seven factors' scores, for a self-supervised and a supervised network."}, "figure": {"caption": "The same views without labels and with them. By default these are runs of a few seconds on the stand-in, not on MPI3D's photographs.", "name": "fig-mpi3d-live"}}
+live = chapter.run(EXPERIMENT, LIVE, views=views, **settings)
+labelled = settings | {"objective": "supervised", "loss": None}
+supervised = chapter.run(EXPERIMENT, LIVE, views=views, **labelled)
+chapter.figure(show.live_scores({"SimCLR": live, "supervised": supervised}), [live, supervised])
+chapter.glue(data=live.details.get("data", "unknown data"))
+
+# %% [markdown]
+# The runs above used: {glue:text}`data:`.
+#
+# ## Without labels
+
+# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 12: SimCLR. Unless the profile is paper, our side shows the rendered stand-in, so a difference says nothing against the paper. A grey cell was not run.", "name": "fig-mpi3d-table-12"}}
+controls = chapter.load("content-style/mpi3d-controls")
+contrastive = chapter.load("content-style/table-12")
+chapter.figure(show.heat_maps(contrastive, controls), records=[contrastive])
+
+# %%
+chapter.table("content-style/table-12")
+
+# %% [markdown]
+# ## With labels
+#
+# The paper does not state this baseline's loss. We use squared error on standardised indices, and score the network's own predictions on held-out images that are augmented like the training ones.
+
+# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 13: supervised training. Unless the profile is paper, our side shows the rendered stand-in. The untrained row is scored by a kernel probe.", "name": "fig-mpi3d-table-13"}}
+baseline = chapter.load("content-style/table-13")
+chapter.figure(show.heat_maps(baseline, controls), records=[baseline])
+
+# %%
+chapter.table("content-style/table-13")
+
+# %% [markdown]
+# ## The claims
+#
+# The last of these is about the photographs themselves, where the object covers few pixels. A stand-in can pass or fail it by how we chose to draw it.
+
+# %%
+chapter.frame(claims.claims_frame(image_claims.MPI3D, chapter.load), [contrastive, baseline])
+chapter.glue(tally=claims.tally(image_claims.MPI3D, chapter.load))
+
+# %% [markdown]
+# ## Running it on the photographs
+#
+# The same commands take the real file, which {doc}`../book/manual/data` tells you how to get. A missing file is an error; the stand-in never replaces it silently.
+#
+# ```bash
+# blockid run mpi3d --set source=official --set views=da:colour
+# blockid sweep content-style/table-12 content-style/table-13 --profile paper --dry-run
+# ```
+#
+# `laptop` differs from `paper` in these settings:
+
+# %%
+chapter.frame(profile_changes(EXPERIMENT))
+
+# %% [markdown]
+# ## Exercise
+#
+# ```{exercise} What a crop hides
+# :label: ex-mpi3d-crops
+#
+# Train the supervised network on the original images. Which factors gain most against small crops?
+# ```
+#
+# ```{solution-start} ex-mpi3d-crops
+# :class: dropdown
+# ```
+#
+# The arm's angles and the camera's height are read from where things lie in the frame. A crop moves and rescales the frame, and its flip mirrors left and right, so those factors have the most to gain.
+
+# %%
+original = chapter.run(EXPERIMENT, LIVE, views="original", **labelled)
+runs = {"original images": original, f"views: {views}": supervised}
+chapter.figure(show.live_scores(runs), records=[original, supervised])
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+
+# %% [markdown]
+# ## Recap
+#
+# - A supervised network on the same views tells what an augmentation destroys from what an objective ignores.
+# - In the paper, shape and size are hard to read even with labels, so their low self-supervised scores say little.
+# - Our figures on the stand-in test the method and the code. They do not test the paper's result.
