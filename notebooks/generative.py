@@ -22,6 +22,9 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 objective = "pair_likelihood"  # or alignment, alignment_only, single_view, non_invertible
 steps = None  # training steps of the live run; None keeps the chapter's own choice
+encoder = None  # your own encoder, as module:callable
+loss = None  # your own loss, as module:callable
+augmentation = None  # your own augmentation, as module:callable
 
 # %%
 from blockid.experiments import flows
@@ -137,7 +140,14 @@ verify("block-determinant", "helix", seed=chapter.seed)
 
 # %% mystnb={"image": {"alt": "Two scatter plots of the same cloud of codes. By default the upper is shaded smoothly from one side to the other, and the colours of the lower are shuffled."}, "figure": {"caption": "The content code of the live run, coloured by a true content variable (top) and by a true style variable (bottom). A code that identifies content shows a smooth gradient above and no pattern below.", "name": "fig-generative-live"}}
 live = chapter.run(
-    flows.EXPERIMENT, {"steps": 400}, objective=objective, steps=steps, kept_rows=1000
+    flows.EXPERIMENT,
+    {"steps": 400},
+    objective=objective,
+    steps=steps,
+    kept_rows=1000,
+    encoder=encoder,
+    loss=loss,
+    augmentation=augmentation,
 )
 chapter.figure(draw.codes({flows.ROWS[objective]: live}), records=[live])
 

@@ -23,6 +23,9 @@ recompute = False  # train even if a record exists
 objective = "align_max_ent"  # objective of the live run, or info_nce
 temperature = 0.01  # InfoNCE's temperature in the live run
 steps = None  # training steps of the live run; None keeps the chapter's own choice
+encoder = None  # your own encoder, as module:callable
+loss = None  # your own loss, as module:callable
+augmentation = None  # your own augmentation, as module:callable
 
 # %%
 from blockid.experiments import maxent
@@ -183,6 +186,9 @@ live = chapter.run(
     temperature=temperature,
     steps=steps,
     kept_rows=2000,
+    encoder=encoder,
+    loss=loss,
+    augmentation=augmentation,
 )
 chapter.figure(draw.trained_codes({"live run": live}), records=[live])
 

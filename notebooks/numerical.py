@@ -21,7 +21,7 @@ recompute = False  # train even if a record exists
 process = "some-change"  # all-change, some-change, statistical or causal
 steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
 batch_size = None  # pairs in a batch of the live run
-learning_rate = None  # Adam's peak learning rate in the live run
+learning_rate = None  # peak learning rate of the live run
 output_size = None  # size of its code; None is the size of the content
 encoder = None  # your own encoder, as module:callable
 loss = None  # your own loss, as module:callable
@@ -32,6 +32,7 @@ from blockid.experiments.numerical import EXPERIMENT
 from blockid.experiments.numerical_live import live_config, plane_config
 from blockid.report import notebook
 from blockid.report.figures import numerical as show
+from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())
 config = live_config(
@@ -142,10 +143,10 @@ chapter.table("content-style/table-5")
 # A score means little without something to hold it against. The paper reports no controls for this experiment, so we add three.
 #
 # 1. **An untrained encoder.** The mixing is invertible, so even random features of $x$ say something about $z$. How much of the score is learning?
-# 2. **The reverse regression.** Predicting content from the code shows that all of the content is there. Predicting the code from the content shows that nothing else is.
+# 2. **The reverse regression.** Predicting content from the code asks whether all of the content is there. Predicting the code from the content asks whether anything else is.
 # 3. **The {term}`ceiling`.** By {eq}`eq-numerical-process`, the true content predicts style coordinate $i$ with $R^2 = v_i / (v_i + (\Sigma_s)_{ii})$, where $v_i = (B \Sigma_c B^\top)_{ii}$. No function of the content can do better, so any excess is {term}`leakage`.
 
-# %% mystnb={"image": {"alt": "Three dot plots with a line for each process. Content from code is near one for trained encoders and far lower for untrained ones. Code from content is near one for the independent processes and lower for some dependent seeds. Style is at its ceiling of zero for the independent processes and above the ceiling for some dependent seeds."}, "figure": {"caption": "Training keeps all of the content in every process. It keeps only the content when the latents are independent. Each mark is one seed.", "name": "fig-numerical-controls"}}
+# %% mystnb={"image": {"alt": "Three dot plots with a line for each process. Content from code is near one for trained encoders and far lower for untrained ones. Code from content is also near one after training. Style is at its ceiling of zero for the independent processes and above the ceiling for the dependent ones."}, "figure": {"caption": "Training lifts the content score to nearly one in every process. It keeps only the content when the latents are independent; otherwise style exceeds its ceiling. Each mark is one seed.", "name": "fig-numerical-controls"}}
 chapter.figure(show.controls(controls), records=[controls])
 
 # %%
@@ -154,17 +155,17 @@ chapter.table("content-style/numerical-controls")
 # %% [markdown]
 # An untrained encoder reaches at most {glue:text}`untrained:.2f` for content, so the result is learned. In the two independent rows the content explains at least {glue:text}`independent_reverse:.3f` of the code, and style scores nothing. Both halves of the definition hold.
 #
-# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is leakage through and through, and the content explains {glue:text}`statistical_reverse:.2f` of the code. Where style leaks, the code does *not* block-identify the content, however good its content score looks.
+# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is therefore all leakage. The reverse regression all but misses it, at {glue:text}`statistical_reverse:.2f`, because it counts variance, and the encoder keeps its style in a narrow direction of the code. A high reverse score is necessary for "only content", but it is not sufficient. Where style leaks, the code does *not* block-identify the content, however good its content score looks.
 #
 # ## What `laptop` changes
 #
 # The `paper` {term}`profile` has the settings of the paper's appendix D. The `laptop` profile, which made the tables above unless you chose another, differs in these and no others:
 
 # %%
-chapter.frame(show.profile_changes())
+chapter.frame(profile_changes(EXPERIMENT, show.SETTINGS))
 
 # %% [markdown]
-# The change that matters most is whitening. The mixing squeezes some directions of the observations far more than others, and a short run cannot undo that by gradient descent. We therefore apply a fixed linear map that gives the observations unit covariance. It is estimated from observations alone and is invertible, so it alters how fast an encoder learns, not which code is best.
+# Two of these buy speed. Muon is an optimiser that makes each weight matrix's update nearly orthogonal, and here it needs far fewer steps than Adam. The other is whitening. The mixing squeezes some directions of the observations far more than others, and a short run cannot undo that by gradient descent. We therefore apply a fixed linear map that gives the observations unit covariance. It is estimated from observations alone and is invertible, so it alters how fast an encoder learns, not which code is best.
 #
 # Both profiles share one departure from the theory, which is the paper's own: the encoder's output is unbounded, whereas Theorem 4.4 confines it to the unit cube. The authors' released code also differs from their appendix in drawing the negatives from a separate batch. We follow the appendix; `--set negatives=separate` gives the other form.
 #
@@ -233,4 +234,4 @@ chapter.frame(pd.DataFrame(losses))
 # - From pairs alone, InfoNCE learns a code from which the content can be read almost perfectly, in all four processes.
 # - With independent latents the code holds nothing else, so it block-identifies the content.
 # - With causal dependence, most of the style score is what the content itself predicts.
-# - With statistical dependence, style can exceed its ceiling although the code has exactly the size of the content. {doc}`output_size` finds out why.
+# - With statistical dependence, style exceeds its ceiling although the code has exactly the size of the content. {doc}`output_size` finds out why.

@@ -1,7 +1,10 @@
+import functools
+
 import pytest
 
 from blockid.errors import UserError
 from blockid.experiments.numerical import EXPERIMENT
+from blockid.experiments.numerical_claims import CLAIMS
 from blockid.experiments.numerical_live import live_config, plane_config
 from blockid.experiments.registry import get_table
 
@@ -29,3 +32,15 @@ def test_the_tests_of_appendix_c1_reuse_figure_10_as_their_controls():
     assert configs(sizes, "statistical") & configs(sources, "both")
     assert configs(sizes, "some-change") & configs(sources, "neither")
     assert configs(sizes, "some-change") & configs("content-style/thin-content", "1")
+
+
+def test_the_published_cells_meet_the_claims_and_nothing_is_claimed_without_records(monkeypatch):
+    monkeypatch.setenv("BLOCKID_SHIPPED", "0")
+
+    @functools.cache
+    def load(name):
+        return get_table(name).load("paper")
+
+    assert {claim.evaluate(load).verdict for claim in CLAIMS} == {"not run"}
+    verdicts = [claim.evaluate(load, "published_mean").verdict for claim in CLAIMS]
+    assert verdicts[:4] == ["holds"] * 4

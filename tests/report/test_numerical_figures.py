@@ -21,13 +21,6 @@ def test_the_linear_bound_is_what_principal_components_score():
     assert bound > 2 / 5 + 0.1
 
 
-def test_profile_changes_lists_exactly_the_differences():
-    paper, laptop = (EXPERIMENT.configure(name).model_dump() for name in ("paper", "laptop"))
-    frame = numerical.profile_changes()
-    assert len(frame) == sum(paper[name] != laptop[name] for name in paper)
-    assert frame.loc["Steps", "paper"] == "300,000"
-
-
 def test_a_diverged_live_run_is_shown_as_such():
     record = EXPERIMENT.run(EXPERIMENT.configure("smoke", learning_rate=1e30), "cpu")
     assert list(numerical.scores({"live": record}).index) == ["live (diverged)"]
@@ -48,3 +41,16 @@ def test_a_table_without_records_draws_no_points(draw, table, monkeypatch):
     figure = draw(get_table(f"content-style/{table}").load("paper"))
     marked = [line for axes in figure.axes for line in axes.lines if line.get_marker() != "None"]
     assert sum(len(line.get_xdata()) for line in marked) == 0
+
+
+def test_the_steadiest_direction_and_its_shares_agree_with_sampled_pairs():
+    config = EXPERIMENT.configure("smoke", process="statistical", steps=0)
+    predicted = output_size.style_directions([EXPERIMENT.run(config, "cpu")])
+    process, generator = Simulation(config, torch.device("cpu")).process, torch.Generator()
+    z = process.sample(200_000, generator.manual_seed(0))
+    s, change = z[:, 5:].numpy(), (process.change_style(z, generator) - z)[:, 5:].numpy()
+    ratios, directions = np.linalg.eig(np.linalg.solve(np.cov(change.T), np.cov(s.T)))
+    shares = np.corrcoef(s @ directions[:, ratios.argmax()], s.T)[0, 1:] ** 2
+    assert predicted["steadiness"][0] == pytest.approx(ratios.max(), rel=0.03)
+    assert predicted["steadiest"].tolist() == pytest.approx(shares, abs=0.02)
+    assert predicted["widest"].tolist() != pytest.approx(shares, abs=0.02)

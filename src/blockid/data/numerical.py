@@ -40,9 +40,10 @@ class LatentProcess(nn.Module):
     and :math:`B` are standard normal; otherwise zero. All are drawn whatever the switches say, so
     the four processes of one seed differ only in the switches.
 
-    Two settings that the paper lacks take statistical dependence apart. ``dependent_blocks`` names
+    Three settings that the paper lacks take statistical dependence apart. ``dependent_blocks`` names
     the covariances that it applies to. ``last_content_scale`` shrinks one content coordinate, which
     makes the content thin in one direction without making anything dependent.
+    ``style_scale`` enlarges the style's own noise and its change, as a Wishart draw does too.
     """
 
     #: ``z = offset + noise @ factor.T`` for standard normal noise.
@@ -58,6 +59,7 @@ class LatentProcess(nn.Module):
         rng: np.random.Generator,
         dependent_blocks: Collection[Block] = BLOCKS,
         last_content_scale: float = 1.0,
+        style_scale: float = 1.0,
     ) -> None:
         super().__init__()
         self.content_size, self.style_size = content_size, style_size
@@ -69,6 +71,7 @@ class LatentProcess(nn.Module):
             for block, root in zip(BLOCKS, roots, strict=True)
         )
         content[-1] *= last_content_scale
+        style, change = style_scale * style, style_scale * change
         a = rng.standard_normal(style_size) * dependence.causal
         b = rng.standard_normal((style_size, content_size)) * dependence.causal
         buffers = {

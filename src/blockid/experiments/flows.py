@@ -5,6 +5,7 @@ The paper runs no such experiment, so the ``paper`` profile is the same as ``lap
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
+from blockid.config import Plugin
 from blockid.experiments.base import Experiment, Outcome
 from blockid.experiments.tables import Job, Table, from_each
 from blockid.experiments.toy_outcome import ToyConfig, toy_outcome
@@ -32,6 +33,11 @@ class FlowsConfig(ToyConfig):
     learning_rate: PositiveFloat = 0.02
     layers: PositiveInt = 4
     width: PositiveInt = 32
+
+    #: Your own parts, each as ``module:callable``; see :func:`blockid.theory.invertible.fit_flow`.
+    encoder: Plugin = None
+    loss: Plugin = None
+    augmentation: Plugin = None
 
 
 def _compute(config: FlowsConfig, context: Context) -> Outcome:

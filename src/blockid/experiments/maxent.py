@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from blockid.config import Plugin
 from blockid.experiments.base import Experiment, Outcome
 from blockid.experiments.tables import Job, Table, from_each
 from blockid.experiments.toy_outcome import ToyConfig, toy_outcome
@@ -36,6 +37,11 @@ class MaxEntConfig(ToyConfig):
     bandwidth: float = Field(default=0.07, ge=0.005, le=1)
     temperature: PositiveFloat = 0.01
     width: PositiveInt = 64
+
+    #: Your own parts, each as ``module:callable``; see :func:`blockid.theory.cube.fit_cube`.
+    encoder: Plugin = None
+    loss: Plugin = None
+    augmentation: Plugin = None
 
 
 def _compute(config: MaxEntConfig, context: Context) -> Outcome:

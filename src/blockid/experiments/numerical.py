@@ -41,6 +41,8 @@ class NumericalConfig(Config):
     dependent_blocks: tuple[Block, ...] = BLOCKS
     #: A factor on the last content coordinate. A small one makes the content thin.
     last_content_scale: PositiveFloat = 1.0
+    #: A factor on the style's own noise and on its change.
+    style_scale: PositiveFloat = 1.0
     content_size: PositiveInt = 5
     style_size: PositiveInt = 5
     mixing_layers: PositiveInt = 3
@@ -109,6 +111,7 @@ class Simulation:
             rng,
             config.dependent_blocks,
             config.last_content_scale,
+            config.style_scale,
         )
         self.mixing = Mixing(
             size, rng, config.mixing_layers, config.condition_draws, config.condition_rank

@@ -70,6 +70,8 @@ def _sources_of_leakage(profile: str) -> list[Job]:
         "style only": {"process": "statistical", "dependent_blocks": ("style", "change")},
         "both": {"process": "statistical"},
         "both, 4× the steps": {"process": "statistical", "steps": 4 * study_config(profile).steps},
+        # A Wishart draw has mean 5 I, so it makes the style larger as well as dependent.
+        "neither, loud style": {"process": "some-change", "style_scale": 5**0.5},
     }
     return [
         Job(EXPERIMENT, study_config(profile, seed=seed, **changes), row)

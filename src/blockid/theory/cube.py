@@ -7,10 +7,12 @@ from typing import Literal, get_args
 import torch
 from torch import Tensor, nn
 
+from blockid import plugins
 from blockid.errors import unknown
 from blockid.losses import alignment, info_nce
 from blockid.losses.entropy import align_max_ent
 from blockid.models.mlp import Whitening
+from blockid.models.plugged import build_encoder
 from blockid.theory import normal
 from blockid.theory.counterexamples import TWOFOLD, Counterexample
 from blockid.theory.measures import collision_rate, histogram_entropy, jacobian
@@ -25,8 +27,12 @@ Objective = Literal["align_max_ent", "info_nce"]
 
 
 class _Encoder(nn.Module):
-    def __init__(self, sample: Tensor, width: int) -> None:
+    def __init__(self, sample: Tensor, width: int, plugin: str | None) -> None:
         super().__init__()
+        if plugin is not None:
+            own = build_encoder(plugin, LATENT_SIZE, CONTENT_SIZE)
+            self.network = nn.Sequential(Whitening(sample), own)
+            return
         self.network = nn.Sequential(
             Whitening(sample),
             nn.Linear(LATENT_SIZE, width),
@@ -87,6 +93,9 @@ def fit_cube(
     bandwidth: float = 0.07,
     temperature: float = 0.01,
     width: int = 64,
+    encoder: str | None = None,
+    loss: str | None = None,
+    augmentation: str | None = None,
     context: Context | None = None,
 ) -> CubeFit:
     """Train an encoder into the unit square on the toy process of ``seed``.
@@ -97,6 +106,9 @@ def fit_cube(
         example: Supplies the law of content. The default is standard normal.
         planting_steps: If positive, the encoder is first regressed onto the example's own
             non-injective map, using the true content, so that training starts there.
+        encoder: A plug-in for the network between the whitening and the squashing into the square.
+        loss: A plug-in ``loss(code, code_tilde)`` that replaces the objective.
+        augmentation: A plug-in ``augmentation(x, generator)`` for the observations of both views.
     """
     if objective not in get_args(Objective):
         raise unknown("objective", objective, get_args(Objective))
@@ -105,14 +117,19 @@ def fit_cube(
     pairs, content = process.training_set()
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(derive_seed(seed, "initial weights"))
-        encoder = _Encoder(pairs[0], width).to(context.device)
+        model = _Encoder(pairs[0], width, encoder).to(context.device)
     pairs, planted = pairs.to(context.device), example.encode(content).to(context.device)
 
-    def imitation(rows: Tensor) -> Tensor:
-        return alignment(encoder(pairs[0, rows]), planted[rows])
+    own_loss, augment = loss and plugins.load(loss), augmentation and plugins.load(augmentation)
 
-    def self_supervision(rows: Tensor) -> Tensor:
-        code, code_tilde = encoder(pairs[:, rows].flatten(0, 1)).chunk(2)
+    def imitation(rows: Tensor, generator: torch.Generator) -> Tensor:
+        return alignment(model(pairs[0, rows]), planted[rows])
+
+    def self_supervision(rows: Tensor, generator: torch.Generator) -> Tensor:
+        x = pairs[:, rows].flatten(0, 1)
+        code, code_tilde = model(augment(x, generator) if augment else x).chunk(2)
+        if own_loss:
+            return torch.as_tensor(own_loss(code, code_tilde))
         if objective == "info_nce":
             return info_nce(code, code_tilde, temperature)
         terms = align_max_ent(
@@ -120,22 +137,23 @@ def fit_cube(
         )
         return terms.loss
 
-    def train(loss_of: Callable[[Tensor], Tensor], loop: Loop) -> History:
-        optimiser = adam(encoder.parameters(), loop.schedule(warm_up_and_decay(learning_rate)))
+    def train(loss_of: Callable[[Tensor, torch.Generator], Tensor], loop: Loop) -> History:
+        optimiser = adam(model.parameters(), loop.schedule(warm_up_and_decay(learning_rate)))
 
         def step() -> dict[str, Tensor]:
             rows = torch.randint(
                 len(planted), (batch_size,), generator=loop.generator, device=planted.device
             )
-            loss = loss_of(rows)
+            value = loss_of(rows, loop.generator)
             optimiser.zero_grad()
-            torch.autograd.backward(loss)
+            torch.autograd.backward(value)
             optimiser.step()
-            return {"loss": loss}
+            return {"loss": value}
 
-        return loop.run(step, {"encoder": encoder, "optimiser": optimiser})
+        built_in = not (encoder or loss or augmentation)
+        return loop.run(step, {"encoder": model, "optimiser": optimiser}, capturable=built_in)
 
     if planting_steps:
         train(imitation, Loop(planting_steps, seed, context, "planting"))
     history = train(self_supervision, Loop(steps, seed, context))
-    return CubeFit(process, encoder.cpu(), history)
+    return CubeFit(process, model.cpu().eval(), history)

@@ -16,16 +16,19 @@ r"""Training the models of Theorems 4.2 and 4.3, and the controls that go with t
     Control: the alignment loss with an ordinary network, which is free to collapse.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import torch
 from torch import Tensor, nn
 
-from blockid.errors import unknown
+from blockid import plugins
+from blockid.errors import UserError, unknown
 from blockid.losses import alignment
 from blockid.models.flows import CouplingFlow
 from blockid.models.mlp import Whitening
+from blockid.models.plugged import build_encoder
 from blockid.theory import normal
 from blockid.theory.toy import CONTENT_SIZE, LATENT_SIZE, ToyProcess
 from blockid.training.loop import Context, History, Loop
@@ -45,13 +48,23 @@ _ALIGNMENT_WEIGHT = 100.0
 class _Model(nn.Module):
     """An encoder, with the learned part of its latent model."""
 
-    def __init__(self, objective: Objective, sample: Tensor, layers: int, width: int) -> None:
+    def __init__(
+        self, objective: Objective, sample: Tensor, layers: int, width: int, plugin: str | None
+    ) -> None:
         super().__init__()
         self.objective = objective
         self.whiten = Whitening(sample)
         self.log_style_width = nn.Parameter(torch.zeros(LATENT_SIZE - CONTENT_SIZE))
         self.network: nn.Module
-        if objective == "non_invertible":
+        if plugin is not None:
+            self.network = build_encoder(plugin, LATENT_SIZE, LATENT_SIZE)
+            output = self.network(self.whiten(sample[:64].cpu()))
+            if isinstance(output, Tensor) != (objective == "non_invertible"):
+                raise UserError(
+                    f"The encoder {plugin!r} does not suit the objective {objective!r}. A flow "
+                    "returns (z, log_det); for 'non_invertible', return z alone."
+                )
+        elif objective == "non_invertible":
             self.network = nn.Sequential(
                 nn.Linear(LATENT_SIZE, width), nn.SiLU(), nn.Linear(width, LATENT_SIZE)
             )
@@ -63,10 +76,15 @@ class _Model(nn.Module):
         latent: Tensor = output if self.objective == "non_invertible" else output[0]
         return latent
 
-    def loss(self, pairs: Tensor, content_width: Tensor) -> Tensor:
+    def loss(
+        self,
+        pairs: Tensor,
+        content_width: Tensor,
+        align: Callable[[Tensor, Tensor], Tensor] = alignment,
+    ) -> Tensor:
         """The objective on ``(2, K, 4)`` pairs, without the whitening's constant determinant."""
         if self.objective in ("alignment_only", "non_invertible"):
-            return alignment(*self(pairs.flatten(0, 1))[:, :CONTENT_SIZE].chunk(2))
+            return align(*self(pairs.flatten(0, 1))[:, :CONTENT_SIZE].chunk(2))
         if self.objective == "single_view":
             z, log_det = self.network(self.whiten(pairs[0]))
             return _negative_log_likelihood(z, log_det)
@@ -75,7 +93,7 @@ class _Model(nn.Module):
         (z, z_tilde), (log_det, log_det_tilde) = both.chunk(2), log_dets.chunk(2)
         first_view = _negative_log_likelihood(z, log_det)
         if self.objective == "alignment":
-            distance = alignment(z[:, :CONTENT_SIZE], z_tilde[:, :CONTENT_SIZE])
+            distance = align(z[:, :CONTENT_SIZE], z_tilde[:, :CONTENT_SIZE])
             return first_view + _ALIGNMENT_WEIGHT * distance
         width = torch.cat([content_width.expand(CONTENT_SIZE), self.log_style_width.exp()])
         change = (z_tilde - z) / width
@@ -118,17 +136,34 @@ def fit_flow(
     learning_rate: float = 0.02,
     layers: int = 4,
     width: int = 32,
+    encoder: str | None = None,
+    loss: str | None = None,
+    augmentation: str | None = None,
     context: Context | None = None,
 ) -> FlowFit:
-    """Train one of this module's objectives on the toy process of ``seed``."""
+    """Train one of this module's objectives on the toy process of ``seed``.
+
+    Args:
+        encoder: A plug-in for the network after the whitening. It returns ``(z, log_det)``, or
+            just ``z`` for ``non_invertible``.
+        loss: A plug-in ``loss(code, code_tilde)`` that replaces the alignment of the content codes.
+        augmentation: A plug-in ``augmentation(x, generator)`` for the observations of both views.
+    """
     if objective not in get_args(Objective):
         raise unknown("objective", objective, get_args(Objective))
+    if loss is not None and objective in ("pair_likelihood", "single_view"):
+        raise UserError(
+            f"A plug-in loss replaces the alignment term, which {objective!r} lacks. "
+            "Set objective to 'alignment', 'alignment_only' or 'non_invertible'."
+        )
+    align = plugins.load(loss) if loss else alignment
+    augment = augmentation and plugins.load(augmentation)
     context = context or Context(torch.device("cpu"), label=objective)
     process = ToyProcess(seed)
     pairs = process.training_set()[0].to(context.device)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(derive_seed(seed, "initial weights"))
-        model = _Model(objective, pairs[0], layers, width).to(context.device)
+        model = _Model(objective, pairs[0], layers, width, encoder).to(context.device)
 
     loop = Loop(steps, seed, context)
     optimiser = adam(model.parameters(), loop.schedule(warm_up_and_decay(learning_rate)))
@@ -138,11 +173,15 @@ def fit_flow(
         rows = torch.randint(
             pairs.shape[1], (batch_size,), generator=loop.generator, device=context.device
         )
-        loss = model.loss(pairs[:, rows], content_width)
+        batch = pairs[:, rows]
+        if augment:
+            batch = augment(batch.flatten(0, 1), loop.generator).reshape(batch.shape)
+        value = model.loss(batch, content_width, align)
         optimiser.zero_grad()
-        torch.autograd.backward(loss)
+        torch.autograd.backward(value)
         optimiser.step()
-        return {"loss": loss}
+        return {"loss": value}
 
-    history = loop.run(step, {"model": model, "optimiser": optimiser})
-    return FlowFit(process, model.cpu(), history)
+    built_in = not (encoder or loss or augmentation)
+    history = loop.run(step, {"model": model, "optimiser": optimiser}, capturable=built_in)
+    return FlowFit(process, model.cpu().eval(), history)

@@ -1,7 +1,6 @@
 """Figures and frames of the numerical experiment and its controls."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,13 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from blockid.data.numerical import PROCESSES
-from blockid.experiments.numerical import EXPERIMENT
 from blockid.experiments.tables import TableResult
 from blockid.report import style
 from blockid.report.figures.panels import cloud, panels
 from blockid.results.record import Record
 
-__all__ = ["controls", "live_run", "means", "plane", "profile_changes", "scores", "seeds_of"]
+__all__ = ["SETTINGS", "controls", "live_run", "means", "plane", "scores", "seeds_of"]
 
 _SCORES = {
     "content": "content from code",
@@ -23,11 +21,13 @@ _SCORES = {
     "style_from_content": "ceiling for style",
     "code_from_content": "code from content",
 }
-_SETTINGS = {
+#: Labels for the table of what ``laptop`` changes.
+SETTINGS = {
     "steps": "Steps",
     "batch_size": "Pairs in a batch, K",
     "hidden": "Hidden widths",
     "whiten": "Whitened input",
+    "optimiser": "Optimiser",
     "learning_rate": "Learning rate",
     "schedule": "Schedule",
     "temperature": "Temperature",
@@ -36,26 +36,8 @@ _SETTINGS = {
     "condition_rank": "Rank, among them, of the bound",
     "fit_rows": "Rows that fit a probe",
     "test_rows": "Rows that score it",
+    "controls": "Untrained and reverse controls",
 }
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, tuple):
-        return ", ".join(map(str, value))
-    return f"{value:,}" if isinstance(value, int) else str(value)
-
-
-def profile_changes() -> pd.DataFrame:
-    """Every setting in which ``laptop`` differs from ``paper``, read from the profiles."""
-    paper, laptop = (EXPERIMENT.configure(name).model_dump() for name in ("paper", "laptop"))
-    rows = {
-        _SETTINGS.get(name, name): {"paper": _text(paper[name]), "laptop": _text(laptop[name])}
-        for name in _SETTINGS | paper
-        if paper[name] != laptop[name]
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def scores(records: Mapping[str, Record]) -> pd.DataFrame:

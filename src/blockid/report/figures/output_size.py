@@ -2,21 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import cycle
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.linalg import eigh
 
 from blockid.data.numerical import PROCESSES
+from blockid.experiments.numerical import NumericalConfig
 from blockid.experiments.tables import TableResult
 from blockid.report import style
 from blockid.report.figures.panels import cloud, panels
 from blockid.results.record import Record
 
-__all__ = ["by_size", "linear_bound", "principal_axes", "spare_coordinate", "thin_content"]
+__all__ = [
+    "by_size",
+    "finished",
+    "linear_bound",
+    "predictions",
+    "principal_axes",
+    "spare_coordinate",
+    "style_directions",
+    "thin_content",
+]
 
 
-def _finished(result: TableResult, row: str | None = None) -> list[Record]:
+def finished(result: TableResult, row: str | None = None) -> list[Record]:
+    """The records of a table, or of one of its rows, that did not diverge."""
     return [
         run.record
         for run in result.runs
@@ -71,7 +85,7 @@ def by_size(result: TableResult) -> Figure:
     """Figure 10: content and style scores against the size of the code, for each process."""
     figure, row = panels(1, 4, 3.1, sharey=True, sharex=True)
     for axes, process in zip(row, PROCESSES, strict=True):
-        records = _finished(result, process)
+        records = finished(result, process)
         axes.axvspan(5, 10.5, color="0.94")
         _trend(axes, records, _size, _score("content"), "o-", style.CONTENT, "content")
         _trend(axes, records, _size, _score("style"), "s-", style.STYLE, "style")
@@ -87,7 +101,7 @@ def by_size(result: TableResult) -> Figure:
 
 
 def spare_coordinate(record: Record) -> Figure:
-    """A code of a plane of latents, coloured by each of them, and its widest and next axes."""
+    """The two widest axes of a code, coloured by the content and by the style."""
     arrays = record.arrays()
     z, code = arrays["latents"], arrays["codes"] - arrays["codes"].mean(0)
     code = code @ np.linalg.svd(code, full_matrices=False).Vh.T
@@ -106,7 +120,7 @@ def spare_coordinate(record: Record) -> Figure:
 def thin_content(result: TableResult) -> Figure:
     """What the code keeps as one independent content coordinate shrinks."""
     figure, (axes,) = panels(1, 1, 2.9)
-    records = _finished(result)
+    records = finished(result)
 
     def scale(record: Record) -> float:
         return float(record.config.get("last_content_scale", 1))
@@ -124,20 +138,69 @@ def thin_content(result: TableResult) -> Figure:
 
 
 def principal_axes(result: TableResult) -> Figure:
-    """Each principal axis of the content in each run, and that run's leakage."""
-    figure, (left, right) = panels(1, 2, 3.3)
-    rows = dict.fromkeys(run.row for run in result.runs)
-    colours = style.CONTROL, style.CONTENT, style.STYLE, *style.PALETTE[2:]
-    for row, colour, marker in zip(rows, colours, style.MARKERS, strict=False):
-        records = _finished(result, row)
+    """Each principal axis of the content in each run, and the run's leakage."""
+    figure, (left, right) = panels(1, 2, 3.4)
+    looks = {
+        "neither": (style.CONTROL, "o"),
+        "content only": (style.CONTENT, "s"),
+        "style only": (style.STYLE, "^"),
+        "both": (style.PALETTE[3], "D"),
+    }
+    for row, (colour, marker) in looks.items():
+        records = finished(result, row)
         spreads = [record.details["content_axis_spreads"] for record in records]
         scores = [record.details["content_axis_scores"] for record in records]
         leaks = [record.scores["style"] for record in records]
         left.plot(np.ravel(spreads), np.ravel(scores), marker, color=colour, alpha=0.8, label=row)
-        right.plot([min(run) for run in scores], leaks, marker, color=colour, alpha=0.8)
-    left.set(xscale="log", xlabel="standard deviation along a principal axis of the content")
-    left.set(ylabel="$R^2$ of that axis", ylim=(-0.08, 1.05))
-    right.set(xlabel="$R^2$ of the run's worst axis", ylabel="$R^2$ of style", xlim=(-0.08, 1.05))
-    if rows:
-        figure.legend(loc="outside lower center", ncols=5, title="Statistical dependence in")
+        lost = [len(run) - sum(run) for run in scores]
+        right.plot(lost, leaks, marker, color=colour, alpha=0.8)
+    left.set(xscale="log", xlim=(1e-3, 10), ylim=(-0.08, 1.05), ylabel="$R^2$ of that axis")
+    left.set_xlabel("standard deviation along a principal axis of the content")
+    right.set(
+        xlabel=r"content dimensions lost, $\sum (1 - R^2)$ over axes", ylabel="$R^2$ of style"
+    )
+    figure.legend(loc="outside lower center", ncols=4, title="Statistical dependence in")
+    return figure
+
+
+def style_directions(records: Iterable[Record]) -> pd.DataFrame:
+    r"""Each style coordinate's score, beside what it would be if the code held one direction.
+
+    The steadiness of a direction :math:`v` is :math:`v^T \Sigma_s v / v^T D v`, where :math:`D` is
+    the second moment of the masked change. A code that holds :math:`v^T s` explains the share
+    :math:`(\Sigma_s v)_i^2 / (v^T \Sigma_s v \, \Sigma_{s,ii})` of coordinate :math:`i`. The
+    direction of greatest variance is the rival prediction.
+    """
+    rows = []
+    for record in records:
+        config = NumericalConfig(**record.config)
+        start, chance = config.content_size, config.dependence.change_probability
+        covariance = np.array(record.details["latent_covariance"])[start:, start:]
+        change = np.array(record.details["change_covariance"])
+        masked = chance**2 * change + chance * (1 - chance) * np.diag(change.diagonal())
+        steadiness, steady = eigh(covariance, masked)
+        directions = np.stack([steady[:, -1], eigh(covariance)[1][:, -1]], axis=1)
+        shared = covariance @ directions
+        shares = shared**2 / (directions * shared).sum(0) / covariance.diagonal()[:, None]
+        for measured, predicted in zip(
+            record.details["by_coordinate"]["style"], shares, strict=True
+        ):
+            rows.append((record.seed, steadiness[-1], measured, *predicted))
+    columns = ["seed", "steadiness", "measured", "steadiest", "widest"]
+    return pd.DataFrame(rows, columns=columns, dtype=float)
+
+
+def predictions(directions: pd.DataFrame) -> Figure:
+    """The measured scores of :func:`style_directions` against its two predictions."""
+    figure, both = panels(1, 2, 3.4, sharey=True)
+    for axes, name in zip(both, ("steadiest", "widest"), strict=True):
+        axes.plot([0, 1], [0, 1], color=style.CONTROL, linewidth=0.8)
+        for marker, (seed, run) in zip(cycle(style.MARKERS), directions.groupby("seed")):
+            axes.plot(
+                run[name], run["measured"], marker, color=style.STYLE, label=f"seed {seed:.0f}"
+            )
+        axes.set(title=f"If the code held the {name} direction", xlabel="predicted $R^2$")
+    both[0].set_ylabel("measured $R^2$ of a style coordinate")
+    if len(directions):
+        both[0].legend()
     return figure

@@ -1,0 +1,223 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Output size and dependence
+#
+# **What if the code has the wrong size, and why does style leak even when it has the right one?** A code that is too small keeps part of the content, and one that is too large fills up with style. For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. We put that to a test. The mechanism is real, but in our runs it is the lesser of two. Dependent content alone gives a style score of {glue:text}`content_only:.2f`, whereas dependent *style* alone gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
+#
+# Read {doc}`numerical` first; the last part uses generalised eigenvectors. The notebook trains two tiny encoders in a few seconds, and reads the rest from {term}`records <record>`.
+
+# %% tags=["parameters"]
+profile = "laptop"  # smoke, laptop or paper
+seed = 0  # seed of the live runs
+device = "auto"  # cpu, cuda, mps or auto
+recompute = False  # train even if a record exists
+output_size = 2  # size of the live run's code, for content of size 1
+steps = None  # steps of the live run; None keeps the chapter's own choice
+
+# %%
+from blockid.experiments.numerical import EXPERIMENT
+from blockid.experiments.numerical_claims import APPENDIX_C1
+from blockid.experiments.numerical_live import plane_config
+from blockid.experiments.numerical_tables import study_config
+from blockid.report import notebook
+from blockid.report.claims import claims_frame
+from blockid.report.figures import output_size as show
+from blockid.report.figures.numerical import SETTINGS, scores
+from blockid.report.profiles import profile_changes
+
+chapter = notebook.start(globals())
+config = plane_config(chapter.profile, seed=chapter.seed, output_size=output_size, steps=steps)
+
+# %% [markdown]
+# ## One coordinate too many
+#
+# Return to the plane with one content and one style coordinate, but let the code have two. The loss rewards a code for spreading out. Content can fill only a curve, so the one way to spread further is to use style, at some cost in {term}`alignment`.
+
+# %% mystnb={"image": {"alt": "The two-dimensional code drawn twice. It forms a long, thin ribbon. Content changes along the ribbon, and style changes across it."}, "figure": {"caption": "With a spare coordinate the code becomes a ribbon: content runs along it and style across it. Note the very different scales of the two axes. A short run.", "name": "fig-output-size-ribbon"}}
+live = EXPERIMENT.run(config, chapter.device, chapter.recompute)
+chapter.figure(show.spare_coordinate(live), records=[live])
+
+# %%
+chapter.frame(scores({f"code of size {config.output_size}": live}), [live], digits=3)
+
+# %% [markdown]
+# The ribbon stays narrow, since its width is what partners disagree by. But a probe can read a narrow direction as easily as a wide one, so style is there for anyone who looks. The reverse regression, which counts variance, barely notices. **A small leak in variance can be a large leak in information.**
+#
+# ## Every size from 1 to 10
+#
+# This is the paper's Figure 10, with five content and five style coordinates. We add two references: the {term}`ceiling` for style, and the best content score that any linear code of that size could reach.
+
+# %% mystnb={"image": {"alt": "Four line plots of score against code size. For independent latents, content rises in a straight line to one at size five, and style stays at zero until then and rises after. With dependence, content is near one by size three, and style starts to rise before size five."}, "figure": {"caption": "Content comes first and style fills what is left. With dependence, style arrives before the code reaches the content's size, where the shading starts. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-figure-10"}}
+sizes = chapter.load("content-style/figure-10")
+chapter.figure(show.by_size(sizes), records=[sizes])
+
+# %% tags=["remove-cell"]
+sources = chapter.load("content-style/leakage-sources")
+thin = chapter.load("content-style/thin-content")
+chapter.glue(
+    independent_1=sizes.mean("some-change", "content@1"),
+    independent_10=sizes.mean("some-change", "style@10"),
+    dependent_1=sizes.mean("statistical", "content@1"),
+    dependent_3=sizes.mean("statistical", "content@3"),
+    dependent_style_3=abs(sizes.mean("statistical", "style@3")),
+    dependent_style_5=sizes.mean("statistical", "style@5"),
+    thin_tenth=abs(thin.mean("0.1", "thin_content")),
+    thin_style=thin.mean("0.1", "style"),
+    content_only=sources.mean("content only", "style"),
+    style_only=sources.mean("style only", "style"),
+    style_only_content=sources.mean("style only", "content"),
+    loud=abs(sources.mean("neither, loud style", "style")),
+    both=sources.mean("both", "style"),
+    both_content=sources.mean("both", "content"),
+    both_worst=abs(sources.mean("both", "worst_content_axis")),
+    longer=sources.mean("both, 4× the steps", "style"),
+)
+
+# %% [markdown]
+# With independent latents, each coordinate of the code buys a fifth of the content: one coordinate scores {glue:text}`independent_1:.2f`. Past size five it buys style instead, up to {glue:text}`independent_10:.2f` at size ten. The correct size is thus no technicality of Theorem 4.4. It is what keeps style out.
+#
+# With statistical dependence, one coordinate already scores {glue:text}`dependent_1:.2f`, and three score {glue:text}`dependent_3:.2f`. The dotted line shows that this needs no learning theory: correlated coordinates are well summarised by a few principal components. At size three the style score is within {glue:text}`dependent_style_3:.2f` of zero, but at size five it is {glue:text}`dependent_style_5:.2f`.
+
+# %% tags=["hide-output"]
+chapter.table("content-style/figure-10")
+
+# %% [markdown]
+# ## The paper's explanation, put to a test
+#
+# Appendix C.1 argues as follows. Dependence lowers the *effective* dimension of the content. A code of size five is then too large in effect, and its spare capacity goes to style.
+#
+# This cannot be a statement about the optimum of Theorem 4.4. Dependent Gaussian content is an invertible linear image of independent content, so both have the same best codes. It is a statement about what training finds. And Figure 10 cannot confirm it, because the `statistical` process changes three covariances at once. We change one thing at a time.
+#
+# ### Is thin content enough?
+#
+# Keep all latents independent, and shrink one content coordinate. That lowers the effective dimension and does nothing else. If the explanation is right, the encoder should drop that coordinate and take up about one of the five style dimensions.
+
+# %% mystnb={"image": {"alt": "Scores against the thin coordinate's standard deviation. From one tenth downwards, the thin coordinate's score is zero and the style score is a little under one fifth, while the other content stays at one."}, "figure": {"caption": "The paper's mechanism is real: once a content coordinate is thin, the code trades it for about one dimension of style. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-thin"}}
+chapter.figure(show.thin_content(thin), records=[thin])
+
+# %% [markdown]
+# It does. At a tenth of its size, the coordinate's score is within {glue:text}`thin_tenth:.2f` of zero, and style scores {glue:text}`thin_style:.2f`.
+#
+# ### Is it the whole story?
+#
+# Now give the `statistical` process its random covariance in the content only, in the style and its change only, or in both. If spare capacity is the cause, "content only" should leak as much as "both", and "style only" should not leak at all. A Wishart covariance is also five times larger on average than the identity, so the row "loud style" has independent style of that size.
+
+# %%
+chapter.table("content-style/leakage-sources")
+
+# %% [markdown]
+# Both predictions fail. Dependent content alone gives {glue:text}`content_only:.2f`, against {glue:text}`both:.2f` for both. Dependent style alone gives {glue:text}`style_only:.2f`, although the content then has five full dimensions and there is no room to spare. Style *pushes content out*, and the content score drops to {glue:text}`style_only_content:.2f`. Mere size is not the reason: loud style scores within {glue:text}`loud:.2f` of zero.
+#
+# The column for the worst axis holds a warning of its own. In the row "both", content scores {glue:text}`both_content:.2f`, which looks like success. Yet along the content's worst principal axis, the score is within {glue:text}`both_worst:.2f` of zero. A whole dimension is missing, and the average over correlated coordinates hides it.
+
+# %% mystnb={"image": {"alt": "Left: scores of the content's principal axes against their spread. Wide axes score near one, and the thinnest score near zero. Right: the style score rises with the number of content dimensions that a run has lost."}, "figure": {"caption": "Style enters where content is lost, and thin axes are the first to go. Each mark on the right is one run; on the left, one of its five axes.", "name": "fig-output-size-axes"}}
+chapter.figure(show.principal_axes(sources), records=[sources])
+
+# %% [markdown]
+# ### Which style leaks?
+#
+# The loss does not know content from style. It looks for features that vary much between pairs and little within one. For a combination $v^\top s$ of style coordinates, call the ratio of the two its *steadiness*,
+#
+# $$
+# \rho(v) = \frac{\operatorname{Var}(v^\top s)}{\E\,(v^\top \tilde s - v^\top s)^2} = \frac{v^\top \Sigma_s v}{v^\top D v}, \qquad D = p^2 \Sigma + p(1 - p) \operatorname{diag} \Sigma,
+# $$ (eq-output-size-steadiness)
+#
+# where $p$ is the chance that a coordinate changes. Content has infinite steadiness. With identity covariances, every direction of style has $\rho = 1/p$. But when $\Sigma_s$ and $\Sigma$ are separate random draws, some direction is large under the first and small under the second. The steadiest is the leading generalised eigenvector of $(\Sigma_s, D)$, and in our seeds its steadiness lies between {glue:text}`least_steadiness:.0f` and {glue:text}`most_steadiness:.0f`. It is nearly content.
+#
+# This gives a prediction with no free parameter. If the code of a "style only" run holds exactly that direction, each style coordinate should score its squared correlation with it. As a rival, take the direction in which style is simply widest.
+
+# %% mystnb={"image": {"alt": "Two scatter plots of measured against predicted score for each style coordinate. For the steadiest direction the points lie on the diagonal. For the widest direction several are far from it."}, "figure": {"caption": "The style that leaks is the combination that changes least. The predictions use only the covariances, and nothing is fitted.", "name": "fig-output-size-steadiest"}}
+directions = show.style_directions(show.finished(sources, "style only"))
+chapter.figure(show.predictions(directions), records=[sources])
+
+# %% tags=["remove-cell"]
+errors = directions[["steadiest", "widest"]].sub(directions["measured"], axis=0).abs().mean()
+chapter.glue(
+    least_steadiness=directions["steadiness"].min(),
+    most_steadiness=directions["steadiness"].max(),
+    steadiest_error=errors["steadiest"],
+    widest_error=errors["widest"],
+)
+
+# %% [markdown]
+# The steadiest direction predicts the scores with a mean error of {glue:text}`steadiest_error:.2f`, and the widest with {glue:text}`widest_error:.2f`.
+#
+# Why would an encoder keep a direction that is only nearly content, when true content is on offer? Our reading is that it has little reason to change. Four exact coordinates and a steady fifth already win almost every quiz among a finite batch, so the loss is close to zero, and so is its gradient. Training four times as long leaves a style score of {glue:text}`longer:.2f`. We have not run this test at the paper's 300,000 steps and 6,144 pairs, where the two causes may weigh differently.
+#
+# ## The appendix's claims
+#
+# The paper gives no numbers for Figure 10, so most claims can be put only to our cells.
+
+# %%
+chapter.frame(claims_frame(APPENDIX_C1, chapter.load))
+
+# %% [markdown]
+# ## What `laptop` changes
+#
+# This chapter needs many runs, so each is briefer than those of {doc}`numerical`. With independent latents that costs little. With dependent ones, shorter training leaks more, so compare the rows here with each other, and not with the paper's cells.
+
+# %%
+chapter.frame(profile_changes(EXPERIMENT, SETTINGS, configure=study_config))
+
+# %% [markdown]
+# ## Exercises
+#
+# ```{exercise} A rare change
+# :label: ex-output-size-rare
+#
+# In the plane, with a code of size one, let the style change in only one pair in a thousand. Assumption (iii) of the theory still holds. What is the steadiness of the style, and will a short run discard it?
+# ```
+#
+# ```{solution-start} ex-output-size-rare
+# :class: dropdown
+# ```
+#
+# By {eq}`eq-output-size-steadiness` it is $1/p = 1000$. Most batches contain no changed pair at all, and in those, style is as good as content. The rare changed pair is penalised by its *squared* distance, though, which grows as the code stretches. So the outcome is a contest, and depends on the seed and the length of training. The theorem describes the optimum, and says nothing of how quickly it is found.
+
+# %%
+rare = plane_config(chapter.profile, seed=chapter.seed, change_probability=0.001)
+rare = EXPERIMENT.run(rare, chapter.device, chapter.recompute)
+chapter.frame(scores({"one change in 1,000": rare}), [rare], digits=3)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise} The dotted line
+# :label: ex-output-size-linear
+#
+# Five content coordinates have pairwise correlation $r \ge 0$. What is the best content score of a linear code of size $d$? How large must $r$ be for three coordinates to score 0.95?
+# ```
+#
+# ```{solution-start} ex-output-size-linear
+# :class: dropdown
+# ```
+#
+# The score is the share of the correlation matrix's trace in its $d$ largest eigenvalues. These are $1 + 4r$, once, and $1 - r$, four times. So the score is $1 - (5 - d)(1 - r)/5$, and three coordinates reach 0.95 at $r = 7/8$, while two whole dimensions are missing.
+
+# %%
+import numpy as np
+
+r = 7 / 8
+eigenvalues = np.linalg.eigvalsh(r + (1 - r) * np.eye(5))[::-1]
+print(eigenvalues.cumsum().round(3) / 5)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## Recap
+#
+# - A code smaller than the content keeps part of it. A larger one adds style.
+# - Thin directions of the content are dropped in favour of style, as the paper says.
+# - In our runs, more of the leak comes from a cause that the paper does not name: a combination of style coordinates that barely changes, and so passes for content.
+# - A content score near one does not show that all of the content is kept, if its coordinates are correlated. Score the principal axes too.
+#
+# Still open: how to choose the size without knowing the content, and whether the leak ever closes with longer training and larger batches.

@@ -1,0 +1,120 @@
+"""What section 5.1 and appendix C.1 say of the numerical experiment, as predicates.
+
+"Nearly perfect" is read as 0.95, "discarded" as below 0.10, and a rise as one of 0.10 or more.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from blockid.data.numerical import PROCESSES
+from blockid.experiments.claims import Claim
+
+__all__ = ["APPENDIX_C1", "CLAIMS", "SECTION_5_1"]
+
+_KERNEL, _LINEAR, _SIZES, _CONTROLS, _SOURCES = (
+    f"content-style/{name}"
+    for name in ("section-5.1", "table-5", "figure-10", "numerical-controls", "leakage-sources")
+)
+_ALL = list(PROCESSES)
+_INDEPENDENT = ["all-change", "some-change"]
+
+
+def _at(grid: pd.DataFrame, rows: Sequence[str], column: str) -> NDArray[np.float64]:
+    """Cells as an array, whose reductions keep a NaN where those of pandas would skip it."""
+    return np.asarray(grid.loc[list(rows), column], dtype=float)
+
+
+SECTION_5_1 = [
+    Claim(
+        "The code holds all of the content, in every process.",
+        (_KERNEL,),
+        "least content score",
+        lambda t: _at(t, _ALL, "content").min(),
+        at_least=0.95,
+    ),
+    Claim(
+        "With independent latents, style is discarded.",
+        (_KERNEL,),
+        "largest style score of the two independent processes",
+        lambda t: _at(t, _INDEPENDENT, "style").max(),
+        below=0.10,
+    ),
+    Claim(
+        "Statistical dependence raises the style score, and causal dependence raises it again.",
+        (_KERNEL,),
+        "the smaller of the two rises",
+        lambda t: np.diff(_at(t, _ALL[1:], "style")).min(),
+        at_least=0.10,
+    ),
+]
+
+APPENDIX_C1 = [
+    Claim(
+        "A linear probe finds the content too.",
+        (_LINEAR,),
+        "least linear content score",
+        lambda t: _at(t, _ALL, "content").min(),
+        at_least=0.95,
+    ),
+    Claim(
+        "A code smaller than the content cannot hold all of it.",
+        (_SIZES,),
+        "largest content score at size 4 with independent latents",
+        lambda t: _at(t, _INDEPENDENT, "content@4").max(),
+        below=0.95,
+    ),
+    Claim(
+        "A code larger than the content takes up style.",
+        (_SIZES,),
+        "least rise of style from size 5 to 10 with independent latents",
+        lambda t: (_at(t, _INDEPENDENT, "style@10") - _at(t, _INDEPENDENT, "style@5")).min(),
+        at_least=0.10,
+    ),
+    Claim(
+        "Statistical dependence lets a small code predict more of the content.",
+        (_SIZES,),
+        "its rise of the content score at size 1",
+        lambda t: t.loc["statistical", "content@1"] - t.loc["some-change", "content@1"],
+        at_least=0.10,
+    ),
+    Claim(
+        "With statistical dependence, three dimensions hold nearly all of the content.",
+        (_SIZES,),
+        "content score at size 3",
+        lambda t: t.loc["statistical", "content@3"],
+        at_least=0.95,
+    ),
+    Claim(
+        "With statistical dependence, that smaller code keeps style out.",
+        (_SIZES,),
+        "style score at size 3",
+        lambda t: t.loc["statistical", "style@3"],
+        below=0.10,
+    ),
+    Claim(
+        "Dependent content leaves spare capacity, which style fills.",
+        (_SOURCES,),
+        "rise of style when only the content is dependent",
+        lambda t: t.loc["content only", "style"] - t.loc["neither", "style"],
+        at_least=0.10,
+    ),
+    Claim(
+        "That spare capacity is the main reason why style leaks.",
+        (_SOURCES,),
+        "style with only the content dependent, as a share of style with both",
+        lambda t: t.loc["content only", "style"] / t.loc["both", "style"],
+        at_least=0.5,
+    ),
+    Claim(
+        "Under causal dependence, the content itself accounts for most of the style score.",
+        (_CONTROLS,),
+        "the ceiling as a share of the style score",
+        lambda t: t.loc["causal", "style_from_content"] / t.loc["causal", "style"],
+        at_least=0.5,
+    ),
+]
+
+CLAIMS = [*SECTION_5_1, *APPENDIX_C1]
