@@ -124,11 +124,12 @@ chapter.glue(
     statistical_reverse=controls.mean("statistical", "code_from_content"),
     causal_style=controls.mean("causal", "style"),
     causal_ceiling=controls.mean("causal", "style_from_content"),
+    published_statistical=kernel.grid("published_mean").loc["statistical", "style"],
     published_causal=kernel.grid("published_mean").loc["causal", "style"],
 )
 
 # %% [markdown]
-# Our content scores lie within {glue:text}`content_gap:.3f` of the published ones. The style scores rise down the table, as the paper's do. They are not expected to match cell for cell: in the last two rows they depend heavily on the covariances that a seed happens to draw, and our seeds are not the paper's.
+# Our content scores lie within {glue:text}`content_gap:.3f` of the published ones. The style scores rise down the table, as the paper's do. In the last two rows they do not match: for `statistical` we find {glue:text}`statistical_style:.2f`, and the paper {glue:text}`published_statistical:.2f`. These scores depend on the covariances that a seed happens to draw, and our seeds are not the paper's. The `laptop` runs are also far shorter, and longer training can reduce the leak. We have not separated the two effects.
 #
 # The definition allows the code to be any invertible function of the content. In practice it comes out nearly affine, as the same runs show when the probe is plain least squares (the paper's Table 5).
 

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Output size and dependence
 #
-# **What if the code has the wrong size, and why does style leak even when it has the right one?** A code that is too small keeps part of the content, and one that is too large fills up with style. For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. We put that to a test. The mechanism is real, but in our runs it is the lesser of two. Dependent content alone gives a style score of {glue:text}`content_only:.2f`, whereas dependent *style* alone gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
+# **What if the code has the wrong size, and why does style leak even when it has the right one?** A code that is too small keeps part of the content, and one that is too large fills up with style. For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. We put that to a test. The mechanism is real, but it is one of two. Dependent content alone gives a style score of {glue:text}`content_only:.2f`. Dependent *style* alone, with no room to spare, gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
 #
 # Read {doc}`numerical` first; the last part uses generalised eigenvectors. The notebook trains two tiny encoders in a few seconds, and reads the rest from {term}`records <record>`.
 
@@ -54,7 +54,7 @@ chapter.frame(scores({f"code of size {config.output_size}": live}), [live], digi
 #
 # This is the paper's Figure 10, with five content and five style coordinates. We add two references: the {term}`ceiling` for style, and the best content score that any linear code of that size could reach.
 
-# %% mystnb={"image": {"alt": "Four line plots of score against code size. For independent latents, content rises in a straight line to one at size five, and style stays at zero until then and rises after. With dependence, content is near one by size three, and style starts to rise before size five."}, "figure": {"caption": "Content comes first and style fills what is left. With dependence, style arrives before the code reaches the content's size, where the shading starts. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-figure-10"}}
+# %% mystnb={"image": {"alt": "Four line plots of score against code size. For independent latents, content rises in a straight line to one at size five, and style stays at zero until then and rises after. With dependence, content is near one by size three, and style starts to rise before size five."}, "figure": {"caption": "Content comes first and style fills what is left. With dependence, style exceeds its ceiling before the code reaches the content's size, where the shading starts. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-figure-10"}}
 sizes = chapter.load("content-style/figure-10")
 chapter.figure(show.by_size(sizes), records=[sizes])
 
@@ -83,7 +83,7 @@ chapter.glue(
 # %% [markdown]
 # With independent latents, each coordinate of the code buys a fifth of the content: one coordinate scores {glue:text}`independent_1:.2f`. Past size five it buys style instead, up to {glue:text}`independent_10:.2f` at size ten. The correct size is thus no technicality of Theorem 4.4. It is what keeps style out.
 #
-# With statistical dependence, one coordinate already scores {glue:text}`dependent_1:.2f`, and three score {glue:text}`dependent_3:.2f`. The dotted line shows that this needs no learning theory: correlated coordinates are well summarised by a few principal components. At size three the style score is within {glue:text}`dependent_style_3:.2f` of zero, but at size five it is {glue:text}`dependent_style_5:.2f`.
+# With statistical dependence, one coordinate already scores {glue:text}`dependent_1:.2f`, and three score {glue:text}`dependent_3:.2f`. The dotted line shows that there is no mystery in this: correlated coordinates are well summarised by a few principal components. At size three the style score is within {glue:text}`dependent_style_3:.2f` of zero, but at size five it is {glue:text}`dependent_style_5:.2f`.
 
 # %% tags=["hide-output"]
 chapter.table("content-style/figure-10")
@@ -107,13 +107,15 @@ chapter.figure(show.thin_content(thin), records=[thin])
 #
 # ### Is it the whole story?
 #
-# Now give the `statistical` process its random covariance in the content only, in the style and its change only, or in both. If spare capacity is the cause, "content only" should leak as much as "both", and "style only" should not leak at all. A Wishart covariance is also five times larger on average than the identity, so the row "loud style" has independent style of that size.
+# Now give the `statistical` process its random covariance in the content only, in the style and its change only, or in both. If spare capacity is the cause, "content only" should leak and "style only" should not. A Wishart covariance is also five times larger on average than the identity, so the row "loud style" has independent style of that size.
 
 # %%
 chapter.table("content-style/leakage-sources")
 
 # %% [markdown]
-# Both predictions fail. Dependent content alone gives {glue:text}`content_only:.2f`, against {glue:text}`both:.2f` for both. Dependent style alone gives {glue:text}`style_only:.2f`, although the content then has five full dimensions and there is no room to spare. Style *pushes content out*, and the content score drops to {glue:text}`style_only_content:.2f`. Mere size is not the reason: loud style scores within {glue:text}`loud:.2f` of zero.
+# The first prediction holds, with a style score of {glue:text}`content_only:.2f`. The second fails. Dependent style alone gives {glue:text}`style_only:.2f`, although the content then has five full dimensions and there is no room to spare. Style *pushes content out*, and the content score drops to {glue:text}`style_only_content:.2f`. Mere size is not the reason: loud style scores within {glue:text}`loud:.2f` of zero.
+#
+# Do not rank the two causes by these scores. On average each costs the code about one dimension of content, as the next figure shows. But one leaked dimension explains about a fifth of an independent style, and far more of a correlated one. That, too, is part of why the score with both causes is as high as {glue:text}`both:.2f`.
 #
 # The column for the worst axis holds a warning of its own. In the row "both", content scores {glue:text}`both_content:.2f`, which looks like success. Yet along the content's worst principal axis, the score is within {glue:text}`both_worst:.2f` of zero. A whole dimension is missing, and the average over correlated coordinates hides it.
 
@@ -149,7 +151,7 @@ chapter.glue(
 # %% [markdown]
 # The steadiest direction predicts the scores with a mean error of {glue:text}`steadiest_error:.2f`, and the widest with {glue:text}`widest_error:.2f`.
 #
-# Why would an encoder keep a direction that is only nearly content, when true content is on offer? Our reading is that it has little reason to change. Four exact coordinates and a steady fifth already win almost every quiz among a finite batch, so the loss is close to zero, and so is its gradient. Training four times as long leaves a style score of {glue:text}`longer:.2f`. We have not run this test at the paper's 300,000 steps and 6,144 pairs, where the two causes may weigh differently.
+# Why would an encoder keep a direction that is only nearly content, when true content is on offer? Our reading is that it has little reason to change. Four exact coordinates and a steady fifth already win almost every quiz among a finite batch, so the loss is close to zero, and so is its gradient. For seed 0 of "both", training four times as long takes the style score only from {glue:text}`dependent_style_5:.2f` to {glue:text}`longer:.2f`. We have not run this test at the paper's 300,000 steps and 6,144 pairs, where the two causes may weigh differently.
 #
 # ## The appendix's claims
 #
@@ -161,7 +163,7 @@ chapter.frame(claims_frame(APPENDIX_C1, chapter.load))
 # %% [markdown]
 # ## What `laptop` changes
 #
-# This chapter needs many runs, so each is briefer than those of {doc}`numerical`. With independent latents that costs little. With dependent ones, shorter training leaks more, so compare the rows here with each other, and not with the paper's cells.
+# This chapter needs many runs, so each is briefer than those of {doc}`numerical`. With independent latents that costs little. With dependent ones, shorter training can leak more, so compare the rows here with each other, and not with the paper's cells.
 
 # %%
 chapter.frame(profile_changes(EXPERIMENT, SETTINGS, configure=study_config))
@@ -217,7 +219,7 @@ print(eigenvalues.cumsum().round(3) / 5)
 #
 # - A code smaller than the content keeps part of it. A larger one adds style.
 # - Thin directions of the content are dropped in favour of style, as the paper says.
-# - In our runs, more of the leak comes from a cause that the paper does not name: a combination of style coordinates that barely changes, and so passes for content.
+# - Style also leaks with no capacity to spare, for a reason that the paper does not name: a combination of style coordinates that barely changes, and so passes for content.
 # - A content score near one does not show that all of the content is kept, if its coordinates are correlated. Score the principal axes too.
 #
 # Still open: how to choose the size without knowing the content, and whether the leak ever closes with longer training and larger batches.

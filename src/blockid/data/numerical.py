@@ -40,7 +40,7 @@ class LatentProcess(nn.Module):
     and :math:`B` are standard normal; otherwise zero. All are drawn whatever the switches say, so
     the four processes of one seed differ only in the switches.
 
-    Three settings that the paper lacks take statistical dependence apart. ``dependent_blocks`` names
+    Three settings of our own take statistical dependence apart. ``dependent_blocks`` names
     the covariances that it applies to. ``last_content_scale`` shrinks one content coordinate, which
     makes the content thin in one direction without making anything dependent.
     ``style_scale`` enlarges the style's own noise and its change, as a Wishart draw does too.

@@ -102,11 +102,11 @@ APPENDIX_C1 = [
         at_least=0.10,
     ),
     Claim(
-        "That spare capacity is the main reason why style leaks.",
+        "That is why style leaks, so it should not where the content is independent.",
         (_SOURCES,),
-        "style with only the content dependent, as a share of style with both",
-        lambda t: t.loc["content only", "style"] / t.loc["both", "style"],
-        at_least=0.5,
+        "rise of style when only the style is dependent",
+        lambda t: t.loc["style only", "style"] - t.loc["neither", "style"],
+        below=0.10,
     ),
     Claim(
         "Under causal dependence, the content itself accounts for most of the style score.",
