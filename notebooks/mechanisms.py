@@ -21,6 +21,9 @@ recompute = False  # train even if a record exists
 mechanisms = None  # number of mechanisms K in the live run; None is the true four
 steps = None  # its steps of the ICM objective; None is a short run at laptop
 warm_steps = None  # its steps of warm start; 0 starts from random weights
+encoder = None  # your own encoder, as module:callable
+loss = None  # your own loss, as module:callable
+augmentation = None  # your own augmentation, as module:callable
 
 # %%
 from blockid.experiments.icm import EXPERIMENT
@@ -62,9 +65,9 @@ chapter.figure(show.glyph_factors())
 
 # %% mystnb={"image": {"alt": "Three grids of generated glyphs, one row for each learnt mechanism. Each row shows one kind of figure, which changes gradually from left to right."}, "figure": {"caption": "A few seconds of training give each figure a mechanism of its own. Titles name the true factor that correlates best with each shared coordinate. A short run.", "name": "fig-mechanisms-live"}}
 glyphs = {"dataset": "glyphs", "shifts": ()}
-live = chapter.run(
-    EXPERIMENT, show.SHORT_RUN, mechanisms=mechanisms, steps=steps, warm_steps=warm_steps, **glyphs
-)
+changes = {"mechanisms": mechanisms, "steps": steps, "warm_steps": warm_steps}
+changes |= {"encoder": encoder, "loss": loss, "augmentation": augmentation}
+live = chapter.run(EXPERIMENT, show.SHORT_RUN, **glyphs, **changes)
 chapter.figure(show.traversals(live), records=[live])
 
 # %%
@@ -151,7 +154,7 @@ chapter.table("mechanisms/separation")
 # The `paper` {term}`profile` has the settings of appendix B.2, and no warm start. The `laptop` profile differs in these:
 
 # %%
-chapter.frame(show.profile_changes("icm"))
+chapter.frame(show.dataset_changes(EXPERIMENT))
 
 # %% [markdown]
 # One change is more than a saving. From random weights, the adversarial game is slow to find the mechanisms. So `laptop` first guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder with the same prior ({py:class}`~blockid.training.warm_start.WarmStart`). Then it discards the guesses and trains on {eq}`eq-mechanisms-objective` with the paper's weights. No stage sees a label, though we chose the recipe by purity on validation images, with a seed that no table uses. To see what each stage contributes on MNIST, we run each alone.

@@ -20,6 +20,9 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 method = "beta-vae"  # the live run's baseline: vae, beta-vae or ada-gvae
 beta = None  # its weight on the KL term; None is the profile's
+encoder = None  # the baseline's encoder, as module:callable
+loss = None  # the baseline's loss, as module:callable
+augmentation = None  # the baseline's augmentation, as module:callable
 
 # %%
 from blockid.experiments import icm, vae
@@ -46,9 +49,12 @@ chapter = notebook.start(globals())
 
 # %% mystnb={"image": {"alt": "Two plots of accuracy against distance from the training range, for thickness and slant, with one line for ICM and one for the baseline. Both start near one."}, "figure": {"caption": "The protocol, live: trees trained on half of the glyphs and tested further and further into the other half. Shading is a 95% interval. Short runs with one seed, which show the method and rank nothing.", "name": "fig-shifts-live"}}
 glyphs = {"dataset": "glyphs", "shifts": ("pixel:thickness", "pixel:slant")}
+plugins = {"encoder": encoder, "loss": loss, "augmentation": augmentation}
 live = {
     "icm": chapter.run(icm.EXPERIMENT, mechanisms.SHORT_RUN, **glyphs),
-    method: chapter.run(vae.EXPERIMENT, show.SHORT_BASELINE, method=method, beta=beta, **glyphs),
+    method: chapter.run(
+        vae.EXPERIMENT, show.SHORT_BASELINE, method=method, beta=beta, **glyphs, **plugins
+    ),
 }
 chapter.figure(show.live_curves(live), records=live.values())
 
@@ -57,7 +63,7 @@ chapter.figure(show.live_curves(live), records=live.values())
 #
 # All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.losses.vae.average_shared`). The paper does not say how it forms pairs. Ours are two images of one class, so Ada-GVAE uses labels that the other methods never see. We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
 #
-# The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values on a development seed, first $\beta$ and then the size. The winner has the best validation accuracy *inside* the training range, because a practitioner has no shifted data to tune on.
+# The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values on a development seed, with runs of half the length at `laptop`: first $\beta$ and then the size. The winner has the best validation accuracy *inside* the training range, because a practitioner has no shifted data to tune on.
 
 # %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "The search. Solid lines are accuracy inside the training range, which decides; dashed lines are accuracy under shift. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}}
 search = chapter.load("mechanisms/search")
@@ -181,10 +187,10 @@ chapter.table("mechanisms/colour")
 # ICM's changes are in {doc}`mechanisms`, and include a warm start. The baselines get the same networks, images and trees as ICM:
 
 # %%
-chapter.frame(mechanisms.profile_changes("vae"))
+chapter.frame(mechanisms.dataset_changes(vae.EXPERIMENT))
 
 # %% [markdown]
-# In the paper the representation, too, learns only from the training range. The `paper` {term}`profile` retrains every method for each direction of each shift. `laptop` does so for thickness. For the other shifts it restricts only the classifier, so the encoder has seen images like the test ones. To judge that shortcut, compare this table with the thickness columns of the two tables for a 10% drop.
+# In the paper the representation, too, learns only from the training range. The `paper` {term}`profile` retrains every method for each direction of each shift. `laptop` does so for the paper's thickness shift. For the other shifts it restricts only the classifier, so the encoder has seen images like the test ones. To judge that shortcut, compare this table with the thickness columns of Tables 4 to 6.
 
 # %%
 chapter.table("mechanisms/frozen")

@@ -39,6 +39,37 @@ def test_divergence_is_recorded_and_not_scored(module, changes):
     assert (record.status, record.scores) == ("diverged", {})
 
 
+def linear_encoder(channels, side, outputs):
+    return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(channels * side**2, outputs))
+
+
+def narrow_encoder(channels, side, outputs):
+    return linear_encoder(channels, side, 1)
+
+
+def mirrored(images, generator):
+    return images.flip(-1)
+
+
+def shared_only(encoded, drawn):
+    return (encoded.transforming - drawn.transforming).abs().mean()
+
+
+def squared_error(logits, images, mean, log_variance):
+    return (logits.sigmoid() - images).square().sum()
+
+
+@pytest.mark.parametrize(
+    ("module", "short", "loss"), [(icm, {"warm_steps": 0}, shared_only), (vae, {}, squared_error)]
+)
+def test_each_plug_in_changes_the_training(module, short, loss):
+    plugged = [{}, {"encoder": linear_encoder}, {"loss": loss}, {"augmentation": mirrored}]
+    records = [run(module, steps=3, **short, **plugin) for plugin in plugged]
+    assert len({record.curves["reconstruction"][-1] for record in records}) == 4
+    with pytest.raises(UserError, match=r"must map images \(2, 1, 28, 28\)"):
+        run(module, encoder=narrow_encoder)
+
+
 def test_the_paper_profile_has_the_settings_of_appendix_b2():
     found = [
         icm.EXPERIMENT.configure("paper", dataset=d) for d in ("mnist", "fashion-mnist", "sprites")

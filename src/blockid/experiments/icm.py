@@ -76,7 +76,7 @@ def build(config: ICMConfig, data: LabelledImages, device: torch.device) -> tupl
     kind = DegeneratePrior if config.prior == "degenerate" else NonDegeneratePrior
     prior = kind(config.mechanisms, config.block_size, config.shared_size)
     sizes = data.shape, config.width, config.hidden, make_generator(config.seed, "weights")
-    networks = ICM(prior, *sizes), Critic(*sizes)
+    networks = ICM(prior, *sizes, config.encoder), Critic(*sizes)
     for network in networks:
         network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return networks
@@ -107,6 +107,7 @@ def _compute(config: ICMConfig, context: Context) -> Outcome:
     probed = np.flatnonzero(data.validation)[:_PROBE_IMAGES]
 
     def probe() -> dict[str, float]:
+        model.eval()
         logits = encode_all(lambda x: model.encode(x).mechanism, data.images[probed], device)
         return {"purity": cluster_scores(logits.argmax(axis=1), data.labels[probed])["purity"]}
 

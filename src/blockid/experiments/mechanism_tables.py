@@ -37,8 +37,8 @@ def _accuracies(runs: Sequence[Run], kind: str, quantity: str) -> Iterator[Obser
 def _frozen_thickness(runs: Sequence[Run]) -> Iterator[Observation]:
     for shift in plans.RETRAINED:
         for trial in trials(runs, shift, retrained=False):
-            column = f"{shift.partition(':')[0]} shift"
-            yield Observation(trial.row, column, trial.seed, *trial.distance(DROPS["table-4"]))
+            for drop in DROPS.values():
+                yield Observation(trial.row, f"{drop:.0%} drop", trial.seed, *trial.distance(drop))
 
 
 def _colour(runs: Sequence[Run]) -> Iterator[Observation]:
@@ -95,6 +95,7 @@ def _table(
 
 def _shift_tables(kind: str) -> list[Table]:
     suffix, plan = "" if kind == "latent" else "-pixel", partial(plans.shift_jobs, kind=kind)
+    caveat = _RETRAINING if kind == "latent" else _FROZEN
     readers: dict[str, tuple[str, Reader]] = {
         name: (
             f"Shift distance for a {drop:.0%} relative drop in accuracy",
@@ -108,7 +109,7 @@ def _shift_tables(kind: str) -> list[Table]:
     ):
         readers[name.replace("_", "-")] = title, partial(_accuracies, kind=kind, quantity=name)
     return [
-        _table(name + suffix, f"{title}: shifts {_KINDS[kind]}", plan, read, _RETRAINING)
+        _table(name + suffix, f"{title}: shifts {_KINDS[kind]}", plan, read, caveat)
         for name, (title, read) in readers.items()
     ]
 
@@ -118,7 +119,7 @@ TABLES = [
     *_shift_tables("pixel"),
     _table(
         "frozen",
-        "Shift distance for a 10% drop under thickness, if only the classifier is restricted",
+        "Shift distances under the paper's thickness shift, if only the classifier is restricted",
         plans.frozen_jobs,
         _frozen_thickness,
     ),

@@ -47,12 +47,12 @@ def _compute(config: VAEConfig, context: Context) -> Outcome:
         parts = [greyscale(part).round().byte() for part in torch.from_numpy(pixels).split(500)]
         pixels, shape = torch.cat(parts).numpy(), (1, shape[1], shape[2])
     weights = make_generator(config.seed, "weights")
-    model = VAE(config.latent_size, shape, config.width, config.hidden, weights)
+    model = VAE(config.latent_size, shape, config.width, config.hidden, weights, config.encoder)
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     images, labels = torch.from_numpy(pixels[rows]).to(device), torch.from_numpy(data.labels[rows])
     loop = Loop(config.step_count(len(rows)), config.seed, context)
     history = VAETrainer(model, images, labels, config, loop).run()
-    codes = encode_all(model.codes, pixels, device)
+    codes = encode_all(model.eval().codes, pixels, device)
     if history.diverged or not np.isfinite(codes).all():
         return Outcome({}, history.curves, status="diverged")
 
@@ -68,7 +68,14 @@ def _compute(config: VAEConfig, context: Context) -> Outcome:
 
 
 #: The winners of the search in the table ``mechanisms/search``: β and the latent size.
-CHOSEN: dict[tuple[str, str], tuple[float, int]] = {}
+CHOSEN: dict[tuple[str, str], tuple[float, int]] = {
+    ("mnist", "vae"): (1.0, 50),
+    ("mnist", "beta-vae"): (2.0, 50),
+    ("mnist", "ada-gvae"): (1.0, 30),
+    ("fashion-mnist", "vae"): (1.0, 30),
+    ("fashion-mnist", "beta-vae"): (2.0, 30),
+    ("fashion-mnist", "ada-gvae"): (1.0, 20),
+}
 
 
 def _adapt(profile: str, dataset: str, changes: Mapping[str, Any]) -> dict[str, Any]:

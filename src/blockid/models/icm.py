@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from blockid.models.icm_networks import Decoder, ImageEncoder, ImageShape, greyscale
+from blockid.models.icm_networks import Decoder, ImageShape, greyscale, make_encoder
 from blockid.models.priors import Latent, MixturePrior
 
 __all__ = ["ICM"]
@@ -13,7 +13,8 @@ class ICM(nn.Module):
     """Independent causal mechanisms (Wang, Nahrstedt and Koyejo, 2022), without the critic.
 
     On colour images a second encoder reads the greyscale image and supplies the mechanism and
-    ``z_G``, so that mechanisms are not told apart by colour (appendix B.1).
+    ``z_G``, so that mechanisms are not told apart by colour (appendix B.1). ``plugin`` names a
+    user's encoder, to use in place of the paper's.
     """
 
     def __init__(
@@ -23,18 +24,19 @@ class ICM(nn.Module):
         width: int = 64,
         hidden: int = 1024,
         generator: torch.Generator | None = None,
+        plugin: str | None = None,
     ) -> None:
         super().__init__()
         self.prior = prior
         self.decoder = Decoder(prior.size, shape, width, hidden, generator)
-        self.grey_encoder: ImageEncoder | None = None
+        self.grey_encoder: nn.Module | None = None
         outputs = prior.size
         if shape[0] == 3:
             outputs = prior.shared_size
-            self.grey_encoder = ImageEncoder(
-                (1, shape[1], shape[2]), prior.size - outputs, width, hidden, generator
+            self.grey_encoder = make_encoder(
+                (1, shape[1], shape[2]), prior.size - outputs, width, hidden, generator, plugin
             )
-        self.encoder = ImageEncoder(shape, outputs, width, hidden, generator)
+        self.encoder = make_encoder(shape, outputs, width, hidden, generator, plugin)
 
     def generate(self, z: Latent) -> Tensor:
         """The images ``G(z)``, with pixels in ``[0, 1]``."""
@@ -46,7 +48,7 @@ class ICM(nn.Module):
         outputs = self.encoder(images)
         if self.grey_encoder is not None:
             outputs = torch.cat([self.grey_encoder(greyscale(images)), outputs], dim=1)
-        return self.prior.split(outputs)
+        return self.prior.split(outputs.float())
 
     def codes(self, images: Tensor) -> Tensor:
         """What a downstream classifier sees: ``[softmax(logits), ẑ_G, ẑ_T]``."""

@@ -12,8 +12,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from blockid.errors import UserError
+from blockid.models.plugged import build_encoder
 
-__all__ = ["Critic", "Decoder", "ImageEncoder", "ImageShape", "greyscale"]
+__all__ = ["Critic", "Decoder", "ImageEncoder", "ImageShape", "greyscale", "make_encoder"]
 
 ImageShape = tuple[int, int, int]
 SLOPE = 0.2
@@ -118,6 +119,29 @@ class ImageEncoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         outputs: Tensor = self.head(self.activations(images)[-1])
         return outputs.float()
+
+
+def make_encoder(
+    shape: ImageShape,
+    outputs: int,
+    width: int,
+    hidden: int,
+    generator: torch.Generator | None,
+    plugin: str | None,
+) -> nn.Module:
+    """An :class:`ImageEncoder`, or what a plug-in ``f(channels, side, outputs)`` gives."""
+    if plugin is None:
+        return ImageEncoder(shape, outputs, width, hidden, generator)
+    network = build_encoder(plugin, shape[0], shape[1], outputs)
+    wanted = f"The encoder {plugin!r} must map images {(2, *shape)} to codes {(2, outputs)}"
+    try:
+        with torch.no_grad():
+            found = tuple(network.eval()(torch.zeros(2, *shape)).shape)
+    except (RuntimeError, AttributeError) as error:
+        raise UserError(f"{wanted}: {str(error).splitlines()[0]}") from error
+    if found != (2, outputs):
+        raise UserError(f"{wanted}, not {found}.")
+    return network.train()
 
 
 class Critic(ImageEncoder):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from blockid.models.icm_networks import Decoder, ImageEncoder, ImageShape
+from blockid.models.icm_networks import Decoder, ImageShape, make_encoder
 
 __all__ = ["VAE"]
 
@@ -18,14 +18,15 @@ class VAE(nn.Module):
         width: int = 64,
         hidden: int = 1024,
         generator: torch.Generator | None = None,
+        plugin: str | None = None,
     ) -> None:
         super().__init__()
-        self.encoder = ImageEncoder(shape, 2 * size, width, hidden, generator)
+        self.encoder = make_encoder(shape, 2 * size, width, hidden, generator, plugin)
         self.decoder = Decoder(size, shape, width, hidden, generator)
 
     def encode(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The posterior's mean and log-variance, each ``(n, size)``."""
-        mean, log_variance = self.encoder(images).chunk(2, dim=1)
+        mean, log_variance = self.encoder(images).float().chunk(2, dim=1)
         return mean, log_variance
 
     def codes(self, images: Tensor) -> Tensor:

@@ -9,7 +9,8 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from blockid.config import Config, Precision
+from blockid import plugins
+from blockid.config import Config, Plugin, Precision
 from blockid.losses.icm import critic_terms, latent_terms
 from blockid.models.icm import ICM
 from blockid.models.icm_networks import Critic
@@ -33,6 +34,14 @@ class Recipe(Config):
     learning_rate: float = Field(default=1e-3, gt=0)
     schedule: Literal["constant", "cosine"] = "constant"
     precision: Precision = "auto"
+    encoder: Plugin = Field(default=None, description="f(channels, side, outputs) gives a module")
+    loss: Plugin = Field(default=None, description="see the trainer for what it replaces")
+    augmentation: Plugin = Field(default=None, description="f(images, generator) on real batches")
+
+    def batch(self, images: Tensor, generator: torch.Generator) -> Tensor:
+        """A training batch of bytes as floats, through the user's augmentation if there is one."""
+        batch = as_float(images)
+        return plugins.load(self.augmentation)(batch, generator) if self.augmentation else batch
 
     def step_count(self, images: int) -> int:
         """The number of steps for a training set of this size."""
@@ -76,6 +85,9 @@ def as_float(images: Tensor) -> Tensor:
 class ICMTrainer:
     """The three updates that make up one step. Batches are drawn with replacement.
 
+    A plug-in ``loss(encoded, drawn)`` of two :class:`~blockid.models.priors.Latent` replaces the
+    three terms that recover the latent.
+
     Args:
         model: The generator and encoder, on the loop's device.
         critic: The critic, likewise.
@@ -99,7 +111,8 @@ class ICMTrainer:
         """Take all the loop's steps."""
         networks = {"model": self.model, "critic": self.critic}
         optimisers = {"optimiser": self.optimiser, "critic_optimiser": self.critic_optimiser}
-        return self.loop.run(self.step, {**networks, **optimisers}, probe=probe, probes=probes)
+        state, plain = {**networks, **optimisers}, not self.recipe.plugin_names()
+        return self.loop.run(self.step, state, probe=probe, probes=probes, capturable=plain)
 
     def step(self) -> dict[str, Tensor]:
         """Update the generator and encoder twice, and then the critic."""
@@ -124,13 +137,15 @@ class ICMTrainer:
             fake = self.model.generate(drawn)
             scores, encoded = self.critic(fake), self.model.encode(fake)
         terms = latent_terms(encoded, drawn)
-        loss = (
-            recipe.mechanism_weight * terms["mechanism"]
-            + recipe.generating_weight * terms["generating"]
-            + recipe.transforming_weight * terms["transforming"]
-            - scores.mean()
-        )
-        _descend(self.optimiser, loss)
+        if recipe.loss:
+            recovery = plugins.load(recipe.loss)(encoded, drawn)
+        else:
+            recovery = (
+                recipe.mechanism_weight * terms["mechanism"]
+                + recipe.generating_weight * terms["generating"]
+                + recipe.transforming_weight * terms["transforming"]
+            )
+        _descend(self.optimiser, recovery - scores.mean())
         return fake.detach(), terms
 
     def _reconstruction_update(self, real: Tensor) -> dict[str, Tensor]:
@@ -153,7 +168,7 @@ class ICMTrainer:
     def _draw_real(self) -> Tensor:
         shape, generator = (self.recipe.batch_size,), self.loop.generator
         rows = torch.randint(len(self.images), shape, generator=generator, device=self.device)
-        return as_float(self.images[rows])
+        return self.recipe.batch(self.images[rows], generator)
 
     @torch.no_grad()
     def _draw_fakes(self) -> Tensor:
@@ -165,5 +180,6 @@ class ICMTrainer:
 def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     """One step down ``loss``, computing gradients for this optimiser's parameters alone."""
     optimiser.zero_grad()
-    torch.autograd.backward(loss, inputs=optimiser.param_groups[0]["params"])
+    trained = [p for p in optimiser.param_groups[0]["params"] if p.requires_grad]
+    torch.autograd.backward(loss, inputs=trained)
     optimiser.step()

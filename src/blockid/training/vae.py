@@ -6,10 +6,11 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
+from blockid import plugins
 from blockid.losses.vae import average_shared, elbo_terms
 from blockid.models.vae import VAE
 from blockid.training.device import autocast
-from blockid.training.icm import Recipe, as_float
+from blockid.training.icm import Recipe
 from blockid.training.loop import History, Loop
 from blockid.training.optimisers import adam
 
@@ -51,7 +52,10 @@ class ClassPartners:
 
 
 class VAETrainer:
-    """Minimises ``reconstruction + β · kl``. Only Ada-GVAE reads ``labels``, to form its pairs."""
+    """Minimises ``reconstruction + β · kl``. Only Ada-GVAE reads ``labels``, to form its pairs.
+
+    A plug-in ``loss(logits, images, mean, log_variance)`` replaces that objective.
+    """
 
     def __init__(
         self, model: VAE, images: Tensor, labels: Tensor, recipe: VAERecipe, loop: Loop
@@ -64,7 +68,10 @@ class VAETrainer:
     def run(self) -> History:
         """Take all the loop's steps."""
         self.model.train()
-        return self.loop.run(self.step, {"model": self.model, "optimiser": self.optimiser})
+        plain = not self.recipe.plugin_names()
+        return self.loop.run(
+            self.step, {"model": self.model, "optimiser": self.optimiser}, capturable=plain
+        )
 
     def step(self) -> dict[str, Tensor]:
         """One update on a batch drawn with replacement."""
@@ -73,7 +80,7 @@ class VAETrainer:
         rows = torch.randint(len(self.images), (drawn,), generator=generator, device=device)
         if self.partners:
             rows = torch.cat([rows, self.partners.draw(rows, generator)])
-        images = as_float(self.images[rows])
+        images = recipe.batch(self.images[rows], generator)
         with autocast(device, recipe.precision):
             mean, log_variance = self.model.encode(images)
         if self.partners:
@@ -83,7 +90,11 @@ class VAETrainer:
         with autocast(device, recipe.precision):
             logits = self.model.decoder(mean + noise * (log_variance / 2).exp())
         terms = elbo_terms(logits, images, mean, log_variance)
+        if recipe.loss:
+            loss = plugins.load(recipe.loss)(logits, images, mean, log_variance)
+        else:
+            loss = terms["reconstruction"] + recipe.beta * terms["kl"]
         self.optimiser.zero_grad()
-        torch.autograd.backward(terms["reconstruction"] + recipe.beta * terms["kl"])
+        torch.autograd.backward(loss)
         self.optimiser.step()
         return terms

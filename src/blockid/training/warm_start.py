@@ -14,7 +14,7 @@ from blockid.losses.vae import elbo_terms
 from blockid.models.icm import ICM
 from blockid.models.priors import Latent
 from blockid.training.device import autocast
-from blockid.training.icm import Recipe, as_float
+from blockid.training.icm import Recipe
 from blockid.training.loop import History, Loop
 from blockid.training.optimisers import adam, warm_up_and_decay
 
@@ -48,14 +48,17 @@ class WarmStart:
     def run(self) -> History:
         """Take all the loop's steps."""
         self.model.train()
-        return self.loop.run(self.step, {"model": self.model, "optimiser": self.optimiser})
+        plain = not self.recipe.plugin_names()
+        return self.loop.run(
+            self.step, {"model": self.model, "optimiser": self.optimiser}, capturable=plain
+        )
 
     def step(self) -> dict[str, Tensor]:
         """One update on a batch drawn with replacement."""
         prior, generator, device = self.model.prior, self.loop.generator, self.images.device
         shape = (self.recipe.batch_size,)
         rows = torch.randint(len(self.images), shape, generator=generator, device=device)
-        images, guess = as_float(self.images[rows]), self.guesses[rows]
+        images, guess = self.recipe.batch(self.images[rows], generator), self.guesses[rows]
         one_hot = torch.zeros(*shape, prior.mechanisms, device=device)
         one_hot.scatter_(1, guess[:, None], 1.0)
         with autocast(device, self.recipe.precision):

@@ -35,6 +35,17 @@ def _seeds(profile: str) -> range:
     return range(1 if profile == "smoke" else 3)
 
 
+def _trimmed(profile: str, jobs: list[Job]) -> list[Job]:
+    """At ``laptop`` the dearest runs, those on raw pixels or on Sprites, have a single seed."""
+
+    def dear(job: Job) -> bool:
+        return (
+            job.experiment is pixels.EXPERIMENT or job.config.model_dump()["dataset"] == "sprites"
+        )
+
+    return [job for job in jobs if profile != "laptop" or job.config.seed == 0 or not dear(job)]
+
+
 def _datasets(profile: str, *names: str) -> tuple[str, ...]:
     return ("glyphs",) if profile == "smoke" else names
 
@@ -54,12 +65,13 @@ def _restricted(profile: str, method: str, row: str, shift: str, **changes: Any)
 
 def frozen_jobs(profile: str) -> list[Job]:
     """Every method, trained once on all the training images. ICM, the reference, comes first."""
-    return [
+    jobs = [
         _job(profile, method, dataset=dataset, seed=seed)
         for seed in _seeds(profile)
         for method in (*METHODS, "pixels")
         for dataset in _datasets(profile, "mnist", "fashion-mnist")
     ]
+    return _trimmed(profile, jobs)
 
 
 def shift_jobs(profile: str, kind: str = "") -> list[Job]:
@@ -85,17 +97,18 @@ def colour_jobs(profile: str) -> list[Job]:
         jobs += [_job(profile, method, **sprites) for method in METHODS]
         jobs += [_job(profile, m, f"{m} (grey)", greyscale=True, **sprites) for m in BASELINES]
         jobs.append(_job(profile, "pixels", **sprites))
-    return jobs
+    return _trimmed(profile, jobs)
 
 
 def cluster_jobs(profile: str) -> list[Job]:
     """ICM and k-means on every data set."""
-    return [
+    jobs = [
         _job(profile, method, f"{dataset}: {name}", dataset=dataset, seed=seed)
         for seed in _seeds(profile)
         for dataset in _datasets(profile, "mnist", "fashion-mnist", "sprites", "glyphs")
         for method, name in (("icm", "icm"), ("pixels", "k-means"))
     ]
+    return _trimmed(profile, jobs)
 
 
 def _stages(profile: str) -> dict[str, dict[str, Any]]:
@@ -119,7 +132,7 @@ def warm_start_jobs(profile: str) -> list[Job]:
     pixel = tuple(shift for shift in SHIFTS[dataset] if shift.startswith("pixel:"))
     return [
         _job(profile, "icm", row, seed=seed, **(changes and {**changes, "shifts": pixel}))
-        for seed in _seeds(profile)
+        for seed in range(3 if profile == "paper" else 1)
         for row, changes in _stages(profile).items()
     ]
 
@@ -171,7 +184,7 @@ def ablation_jobs(profile: str) -> list[Job]:
                 changes = changes and {**changes, "shifts": ("style",), "reference": profile}
                 jobs.append(_job(profile, "icm", row, seed=seed, **changes))
         jobs += [_job(profile, method, seed=seed) for method in ("vae", "pixels")]
-    return jobs
+    return _trimmed(profile, jobs)
 
 
 def search_jobs(profile: str) -> list[Job]:

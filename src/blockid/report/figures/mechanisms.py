@@ -1,6 +1,7 @@
 """Figures for the chapters on the ICM model and on its prior."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -12,23 +13,24 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from blockid.data import glyphs
-from blockid.experiments import icm, vae
+from blockid.experiments.base import Experiment
 from blockid.experiments.mechanisms.pictures import stored_traversals
 from blockid.experiments.tables import TableResult
 from blockid.models.priors import DegeneratePrior, NonDegeneratePrior
 from blockid.report import style
+from blockid.report.profiles import profile_changes
 from blockid.results.record import Record
 
 __all__ = [
     "SHORT_RUN",
     "correlation_frame",
+    "dataset_changes",
     "findings",
     "glyph_factors",
     "mechanism_counts",
     "own_blocks",
     "placeholder",
     "priors",
-    "profile_changes",
     "record_of",
     "scores",
     "show_image",
@@ -37,8 +39,7 @@ __all__ = [
 ]
 
 #: What makes a live ICM run on the glyphs take a few seconds.
-SHORT_RUN = {"width": 8, "hidden": 64, "batch_size": 32, "train_size": 2000}
-SHORT_RUN |= {"warm_steps": 600, "steps": 150}
+SHORT_RUN = {"train_size": 2000, "warm_steps": 400, "steps": 80}
 
 
 def placeholder(message: str = "This profile has no record of that run.") -> Figure:
@@ -123,7 +124,7 @@ def traversals(record: Record | None, columns: int = 3) -> Figure:
     titles = []
     for index, name in enumerate(_coordinate_names(record)):
         symbol, _, number = name.partition(" ")
-        title = f"${symbol}$" + (f", coordinate {number}" if number else "")
+        title = f"${symbol}$" + (f" no. {number}" if number else "")
         if symbol == "z_G":
             title += ": own block"
         elif "correlations" in record.details:
@@ -214,21 +215,16 @@ def findings(
     return found
 
 
-def profile_changes(experiment: str) -> pd.DataFrame:
-    """Every setting of ``icm`` or ``vae`` in which ``laptop`` differs from ``paper``."""
-    source: Any = {"icm": icm, "vae": vae}[experiment].EXPERIMENT
-    datasets = ("mnist", "fashion-mnist", "sprites")
-    settings = {
-        (profile, dataset): source.configure(profile, dataset=dataset).model_dump()
-        for profile in ("paper", "laptop")
-        for dataset in datasets
+def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
+    """What ``laptop`` changes, with a column for each of the paper's data sets."""
+    frames = {
+        dataset: profile_changes(
+            experiment, configure=partial(experiment.configure, dataset=dataset)
+        )
+        for dataset in ("mnist", "fashion-mnist", "sprites")
     }
-    unset = {"steps": "200 epochs", "train_size": "all", "tree_images": "all"}
-    rows = {}
-    for name in source.config.model_fields:
-        differs = any(settings["paper", d][name] != settings["laptop", d][name] for d in datasets)
-        if differs and name != "reference":
-            paper = settings["paper", "mnist"][name]
-            rows[name] = {"paper": unset[name] if paper is None else str(paper)}
-            rows[name] |= {f"laptop, {d}": str(settings["laptop", d][name]) for d in datasets}
-    return pd.DataFrame.from_dict(rows, orient="index")
+    paper = pd.concat(frames.values())["paper"].groupby(level=0, sort=False).first()
+    paper.update({"steps": "200 epochs", "train_size": "all", "tree_images": "all"})
+    laptop = {f"laptop, {name}": frame["laptop"] for name, frame in frames.items()}
+    table = pd.DataFrame({"paper": paper, **laptop}).loc[paper.index]
+    return table.fillna("as paper").drop("reference", errors="ignore")

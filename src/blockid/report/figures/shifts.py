@@ -35,8 +35,8 @@ __all__ = [
 ]
 
 #: What makes a live baseline on the glyphs take a few seconds.
-SHORT_BASELINE = {name: SHORT_RUN[name] for name in ("width", "hidden", "batch_size", "train_size")}
-SHORT_BASELINE |= {"steps": 800}
+SHORT_BASELINE = {"width": 8, "hidden": 64, "batch_size": 32, "steps": 400}
+SHORT_BASELINE |= {"train_size": SHORT_RUN["train_size"]}
 
 _NAMES = {"icm": "ICM", "vae": "VAE", "beta-vae": "β-VAE", "ada-gvae": "Ada-GVAE"}
 _LOOKS = {"icm": 0, "vae": 1, "beta-vae": 2, "ada-gvae": 3, "pixels": 6}
