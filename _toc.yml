@@ -3,6 +3,7 @@ root: book/introduction
 parts:
   - caption: Start here
     chapters:
+      - file: notebooks/scoreboard
       - file: notebooks/setting
   - caption: Theory
     chapters:
@@ -16,6 +17,7 @@ parts:
   - caption: Content and style
     chapters:
       - file: notebooks/numerical
+      - file: notebooks/output_size
       - file: notebooks/causal3dident
       - file: notebooks/views
       - file: notebooks/layers
@@ -39,6 +41,7 @@ parts:
       - file: book/manual/rendering
       - file: book/manual/mechanisms
       - file: book/manual/sweeps
+      - file: book/manual/gpu
       - file: book/manual/records
       - file: book/manual/extending
       - file: book/manual/api
