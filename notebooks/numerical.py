@@ -9,7 +9,7 @@
 # %% [markdown]
 # # The numerical experiment
 #
-# **Does contrastive learning find the content, when we know what the content is?** Yes. On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.2f`. With dependent latents the style score is higher, and we use controls to tell how much of that is the encoder's fault.
+# **Does contrastive learning find the content, when we know what the content is?** Yes. On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.3f`. With dependent latents the style score is higher, and we use controls to tell how much of that is the encoder's fault.
 #
 # This is section 5.1 of {cite:t}`vonkugelgen2021`. Read {doc}`setting` first. The notebook trains three small encoders in about half a minute, and reads its tables from {term}`records <record>`.
 

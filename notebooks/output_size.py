@@ -83,7 +83,7 @@ chapter.glue(
 # %% [markdown]
 # With independent latents, each coordinate of the code buys a fifth of the content: one coordinate scores {glue:text}`independent_1:.2f`. Past size five it buys style instead, up to {glue:text}`independent_10:.2f` at size ten. The correct size is thus no technicality of Theorem 4.4. It is what keeps style out.
 #
-# With statistical dependence, one coordinate already scores {glue:text}`dependent_1:.2f`, and three score {glue:text}`dependent_3:.2f`. The dotted line shows that there is no mystery in this: correlated coordinates are well summarised by a few principal components. At size three the style score is within {glue:text}`dependent_style_3:.2f` of zero, but at size five it is {glue:text}`dependent_style_5:.2f`.
+# With statistical dependence, one coordinate already scores {glue:text}`dependent_1:.2f`, and three score {glue:text}`dependent_3:.2f`. The dotted line shows that there is no mystery in this: correlated coordinates are well summarised by a few principal components. At size three the style score is within {glue:text}`dependent_style_3:.3f` of zero, but at size five it is {glue:text}`dependent_style_5:.2f`.
 
 # %% tags=["hide-output"]
 chapter.table("content-style/figure-10")
@@ -103,7 +103,7 @@ chapter.table("content-style/figure-10")
 chapter.figure(show.thin_content(thin), records=[thin])
 
 # %% [markdown]
-# It does. At a tenth of its size, the coordinate's score is within {glue:text}`thin_tenth:.2f` of zero, and style scores {glue:text}`thin_style:.2f`.
+# It does. At a tenth of its size, the coordinate's score is within {glue:text}`thin_tenth:.3f` of zero, and style scores {glue:text}`thin_style:.2f`.
 #
 # ### Is it the whole story?
 #
@@ -113,7 +113,7 @@ chapter.figure(show.thin_content(thin), records=[thin])
 chapter.table("content-style/leakage-sources")
 
 # %% [markdown]
-# The first prediction holds, with a style score of {glue:text}`content_only:.2f`. The second fails. Dependent style alone gives {glue:text}`style_only:.2f`, although the content then has five full dimensions and there is no room to spare. Style *pushes content out*, and the content score drops to {glue:text}`style_only_content:.2f`. Mere size is not the reason: loud style scores within {glue:text}`loud:.2f` of zero.
+# The first prediction holds, with a style score of {glue:text}`content_only:.2f`. The second fails. Dependent style alone gives {glue:text}`style_only:.2f`, although the content then has five full dimensions and there is no room to spare. Style *pushes content out*, and the content score drops to {glue:text}`style_only_content:.2f`. Mere size is not the reason: loud style scores within {glue:text}`loud:.3f` of zero.
 #
 # Do not rank the two causes by these scores. On average each costs the code about one dimension of content, as the next figure shows. But one leaked dimension explains about a fifth of an independent style, and far more of a correlated one. That, too, is part of why the score with both causes is as high as {glue:text}`both:.2f`.
 #
