@@ -20,8 +20,8 @@
 # by about {glue:text}`drift:.2f` on a scale from −1 to 1. This chapter derives both numbers, which
 # you need in order to read the image tables.
 #
-# You should know what content, style and a view are. The chapter trains nothing and runs in well
-# under a minute.
+# You should know what content, style and a view are. The chapter reads its one trained
+# network from a record, and runs in well under a minute.
 #
 # ```{note}
 # Every picture here comes from blockid's renderer. It follows the official scene, but its seven
@@ -39,7 +39,7 @@ object_class = "hare"  # the class in the traversals, such as teapot or cow
 from blockid.data.causal3dident import counterfactual, r2_ceilings, sample_latents
 from blockid.render import render
 from blockid.report import notebook, scene_tables
-from blockid.report.figures import scene
+from blockid.report.figures import images, scene
 from blockid.results import published
 
 chapter = notebook.start(globals())
@@ -210,6 +210,35 @@ chapter.glue(
 #
 # These scores need no leak of style to explain them. The encoders kept the class, and the class
 # gives this much away.
+#
+# ## What the pictures show
+#
+# There is a second limit on any score: a factor must be visible in the image. To find that limit,
+# we give the small network of the image experiments the labels, and let it predict every factor
+# from images of the size that those experiments use.
+
+# %% mystnb={"image": {"alt": "Bars of eleven factors' scores for a supervised network and for a probe on an untrained one. The supervised bars are high for class, positions and hues."}, "figure": {"caption": "What a small network can read from our reduced renders, on held-out images, when it is trained with labels. One seed. A self-supervised encoder of this size should not be expected to do better.", "name": "fig-causal3dident-supervised"}}
+controls = chapter.load("content-style/image-controls")
+chapter.figure(images.live_scores(dict(controls.runs)), records=[controls])
+
+# %% tags=["remove-cell"]
+supervised = controls.grid().reindex(["supervised"]).iloc[0]
+chapter.glue(
+    seen_class=supervised.get("class"),
+    seen_positions=supervised.filter(regex="position|object_[xyz]").min(),
+    seen_background=supervised.get("background_hue"),
+    seen_rotations=supervised.filter(like="rotation").min(),
+    seen_object_hue=supervised.get("object_hue"),
+    seen_spotlight_hue=supervised.get("spotlight_hue"),
+)
+
+# %% [markdown]
+# The class is read with accuracy {glue:text}`seen_class:.3f`. $R^2$ is at least
+# {glue:text}`seen_positions:.3f` for the four positions, {glue:text}`seen_background:.3f` for the
+# background's hue, {glue:text}`seen_spotlight_hue:.3f` for the spotlight's and at least
+# {glue:text}`seen_rotations:.3f` for the rotations. The object's hue reaches
+# {glue:text}`seen_object_hue:.3f`; it cannot reach one, because the colour rule draws a whole
+# range of its values as the same red.
 #
 # ## Two ways to make a second view
 #
