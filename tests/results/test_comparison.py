@@ -1,7 +1,7 @@
 import pytest
 
 from blockid.results import published
-from blockid.results.comparison import Observation, agreement, judge, side_by_side
+from blockid.results.comparison import Observation, agreement, judge, same_leader, side_by_side
 
 TABLE = "content-style/table-6"
 
@@ -40,3 +40,10 @@ def test_the_paper_agrees_with_itself_and_not_with_its_opposite():
     opposite = [Observation(c.row, c.column, 0, 1 - c.mean) for c in cells]
     assert not agreement(side_by_side(TABLE, opposite)).holds
     assert not agreement(side_by_side(TABLE, [])).holds
+
+
+@pytest.mark.parametrize(("ours", "same"), [(2.0, True), (1.0, False), (0.5, False)])
+def test_rankings_agree_only_if_the_papers_leader_leads_alone(ours, same):
+    scores = {"icm": ours, "vae": 1.0, "pixels": 3.0}
+    seen = [Observation(row, "mnist:thickness", 0, value) for row, value in scores.items()]
+    assert same_leader(side_by_side("mechanisms/table-4", seen)) == {"mnist:thickness": same}

@@ -9,7 +9,15 @@ import pandas as pd
 
 from blockid.results import published
 
-__all__ = ["COLUMNS", "Agreement", "Observation", "agreement", "judge", "side_by_side"]
+__all__ = [
+    "COLUMNS",
+    "Agreement",
+    "Observation",
+    "agreement",
+    "judge",
+    "same_leader",
+    "side_by_side",
+]
 
 COLUMNS = ["table", "row", "column", "mean", "std", "seeds", "published_mean", "published_std"]
 
@@ -94,3 +102,20 @@ def agreement(frame: pd.DataFrame) -> Agreement:
     return Agreement(
         int(cells["decisive"].sum()), int(cells["agrees"].sum()), float(cells["error"].mean())
     )
+
+
+def same_leader(frame: pd.DataFrame) -> dict[str, bool]:
+    """For each published column, whether our best row is among the paper's best.
+
+    The second paper does not give its shifts' ranges, so only rankings can be compared. Rows that
+    it does not have are ignored, and a tie of ours with a row that it ranks lower does not count.
+    """
+    both = frame.dropna(subset=["mean", "published_mean"])
+
+    def best(cells: pd.DataFrame, values: str) -> set[str]:
+        return set(cells["row"][np.isclose(cells[values], cells[values].max())])
+
+    return {
+        str(column): best(cells, "mean") <= best(cells, "published_mean")
+        for column, cells in both.groupby("column", sort=False)
+    }

@@ -1,0 +1,49 @@
+import pytest
+
+from blockid.experiments.registry import get_table
+from blockid.experiments.tables import Table
+from blockid.paths import project_root
+from blockid.report.scoreboard import inventory, status
+from blockid.report.scoreboard.board import Section
+from blockid.results import published
+from blockid.results.comparison import Observation
+from blockid.theory.checks import CHECKS, run_checks
+
+
+def loader(score):
+    def load(name):
+        cells = published.cells(name).itertuples()
+        seen = [Observation(cell.row, cell.column, 0, score(cell.mean)) for cell in cells]
+        return Table(name, "", lambda _: [], lambda _: seen).load()
+
+    return load
+
+
+def test_every_published_table_and_every_check_is_on_the_board():
+    assert set(inventory.TABLES) == set(published.cells()["table"])
+    groups = {group for theorem in inventory.THEOREMS for group in theorem.checks}
+    assert groups == {check.result for check in CHECKS.values()}
+    chapters = {item.chapter for item in [*inventory.THEOREMS, *inventory.FIGURES]}
+    for chapter in chapters | set(inventory.TABLES.values()):
+        assert (project_root() / "notebooks" / f"{chapter}.py").is_file()
+
+
+@pytest.mark.parametrize("name", inventory.TABLES)
+def test_every_published_row_is_planned(name):
+    planned = {job.row for job in get_table(name).plan("laptop")}
+    assert set(published.cells(name)["row"]) <= planned
+
+
+@pytest.mark.parametrize(
+    ("score", "expected"),
+    [(float, "holds"), (lambda mean: 1 - mean, "differs"), (lambda _: None, "not run")],
+)
+def test_a_tables_status_follows_its_cells(score, expected):
+    assert {line.status for line in status.table_lines(loader(score))} == {expected}
+
+
+def test_a_theorem_holds_only_on_its_own_checks():
+    names = [name for name, check in CHECKS.items() if check.result == "ICM Lemma 3"]
+    lines = status.theorem_lines(run_checks(names))
+    assert [line.item[:12] for line in lines if line.status != "not run"] == ["ICM, Lemma 3"]
+    assert 'href="icm_theory.html"' in Section(lines)._repr_html_()
