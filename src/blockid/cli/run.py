@@ -36,9 +36,8 @@ def main(args: argparse.Namespace) -> int:
         if not equals:
             raise UserError(f"--set {assignment!r} has no value. Write it as --set KEY=VALUE.")
         changes[name.strip()] = value.strip()
-    if args.seed is not None:
-        if changes.setdefault("seed", str(args.seed)) != str(args.seed):
-            raise UserError("--seed and --set seed= disagree. Give the seed once.")
+    if args.seed is not None and changes.setdefault("seed", str(args.seed)) != str(args.seed):
+        raise UserError("--seed and --set seed= disagree. Give the seed once.")
 
     from blockid.experiments.registry import get_experiment
 

@@ -41,7 +41,7 @@ def check_injected(namespace: Mapping[str, Any]) -> None:
 
 
 def _assigned(source: str) -> list[str]:
-    names = []
+    names: list[str] = []
     for statement in ast.parse(source).body:
         if isinstance(statement, ast.Assign):
             names += map(ast.unparse, statement.targets)

@@ -48,16 +48,15 @@ def command_for(record: Record) -> str:
                     f"{name}={value if isinstance(value, str) else json.dumps(value)}",
                 ]
         commands.append([*words, "--recompute"])
-    return shlex.join(min(commands, key=len))
+    shortest = min(commands, key=len)
+    return shlex.join(shortest)
 
 
 def download_link(label: str, file_name: str, text: str) -> str:
     """A link that carries its file within it, so it works in the book and in a notebook alike."""
     data = base64.b64encode(text.encode()).decode()
-    return (
-        f'<a download="{html.escape(file_name)}" href="data:text/plain;charset=utf-8;base64,{data}">'
-        f"{html.escape(label)}</a>"
-    )
+    address = f"data:text/plain;charset=utf-8;base64,{data}"
+    return f'<a download="{html.escape(file_name)}" href="{address}">{html.escape(label)}</a>'
 
 
 def provenance_html(

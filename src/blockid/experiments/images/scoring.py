@@ -60,7 +60,7 @@ def compute(config: ImageConfig, context: Context) -> Outcome:
     status = code_status(normalize(output) if cosine else output, history)
     if status == "collapsed" and config.steps == 0:
         status = "ok"  # an untrained network's outputs are small, but nothing has collapsed
-    scores = {}
+    scores: dict[str, dict[str, float]] = {}
     if status != "diverged":
         for layer, codes in (("output", output), ("intermediate", intermediate)):
             found = _probe(config, codes, held_out, config.fit_rows)

@@ -195,9 +195,10 @@ def during_training(result: TableResult) -> Figure:
     """Six factors' scores at the output, through the table's one run."""
     figure, axes = plt.subplots()
     for record in result.records:
-        steps = record.curves.get("probe_step", [])
+        steps = np.array(record.curves.get("probe_step", []), dtype=float)
         for name, marker in zip(_FOLLOWED, style.MARKERS, strict=False):
-            axes.plot(steps, record.curves.get(name, []), marker=marker, ms=3, label=_label(name))
+            scores = np.array(record.curves.get(name, []), dtype=float)
+            axes.plot(steps, scores, marker=marker, ms=3, label=_label(name))
     axes.set(xlabel="step", ylabel="accuracy or $R^2$", ylim=(-0.05, 1.05))
     _legend_or_notice(figure, axes)
     return figure
@@ -218,6 +219,6 @@ def overtaking_step(result: TableResult) -> str:
 
 def _legend_or_notice(figure: Figure, axes: Axes) -> None:
     if axes.lines:
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
+        figure.legend(handles=list(axes.lines), loc="outside right center")
     else:
         axes.text(0.5, 0.5, "not run", transform=axes.transAxes, ha="center", c=style.CONTROL)
