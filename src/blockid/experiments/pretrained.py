@@ -230,10 +230,11 @@ def _read(runs: Sequence[Run]) -> Iterable[Observation]:
 
 def _caveat(profile: str) -> str:
     caveat = (
-        "Our own encoders (da: and lt:) were trained on this data set, briefly at laptop, and are scored by the "
+        "Our own encoders (da: and lt:) were trained on this data set, and are scored by the "
         "paper's probes with their own number of rows and image size."
     )
-    return caveat if profile == "paper" else f"Reduced runs, on few of our own renders. {caveat}"
+    reduced = "Reduced runs, on few of our own renders; our encoders were trained only briefly."
+    return caveat if profile == "paper" else f"{reduced} {caveat}"
 
 
 TABLES = [
