@@ -1,16 +1,28 @@
 """A paper's claim in words, made into a number and a bound that can be read from tables."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
 from blockid.experiments.tables import TableResult
 
-__all__ = ["Claim", "Finding", "Loader", "Verdict"]
+__all__ = ["Claim", "Finding", "Loader", "Verdict", "cells"]
 
 Loader = Callable[[str], TableResult]
 Verdict = Literal["holds", "fails", "not run"]
+
+
+def cells(
+    grid: pd.DataFrame, rows: Sequence[str], columns: str | Sequence[str]
+) -> NDArray[np.float64]:
+    """Cells as an array, whose reductions keep a NaN where those of pandas would skip it."""
+    chosen = columns if isinstance(columns, str) else list(columns)
+    return np.asarray(grid.loc[list(rows), chosen], dtype=float)
 
 
 class Finding(NamedTuple):

@@ -5,7 +5,6 @@ of the rule of agreement: 0.5 and 0.25.
 """
 
 import functools
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from blockid.data.causal3dident import FACTORS, r2_ceilings
 from blockid.data.views import VIEWS, changed_factors
-from blockid.experiments.claims import Claim
+from blockid.experiments.claims import Claim, cells
 
 __all__ = ["BARLOW_TWINS", "LAYERS", "MPI3D", "TRANSFORMATIONS", "VIEW_CLAIMS", "ceilings"]
 
@@ -41,15 +40,13 @@ def ceilings() -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").reindex(columns=list(FACTORS))
 
 
-def _at(grid: pd.DataFrame, rows: Sequence[str], columns: Sequence[str]) -> NDArray[np.float64]:
-    """Cells as an array, whose reductions keep a NaN where those of pandas would skip it."""
-    return np.asarray(grid.loc[list(rows), list(columns)], dtype=float)
-
-
 def _of_transformations(grid: pd.DataFrame, changed: bool) -> NDArray[np.float64]:
     """The cells of the changed factors, less their ceilings; or those of the unchanged ones."""
-    cells, limits = _at(grid, TRANSFORMATIONS, FACTORS), _at(ceilings(), TRANSFORMATIONS, FACTORS)
-    return (cells - limits)[~np.isnan(limits)] if changed else cells[np.isnan(limits)]
+    scores, limits = (
+        cells(grid, TRANSFORMATIONS, FACTORS),
+        cells(ceilings(), TRANSFORMATIONS, FACTORS),
+    )
+    return (scores - limits)[~np.isnan(limits)] if changed else scores[np.isnan(limits)]
 
 
 def _distance(first: pd.DataFrame, second: pd.DataFrame) -> float:
@@ -63,7 +60,7 @@ def _headlines(table: str, prefix: str = "") -> list[Claim]:
             f"{prefix}Colour distortion discards hue.",
             (table,),
             "largest hue score under da:colour",
-            lambda t: _at(t, ["da:colour"], _HUES).max(),
+            lambda t: cells(t, ["da:colour"], _HUES).max(),
             below=0.25,
         ),
         Claim(
@@ -84,14 +81,14 @@ def _headlines(table: str, prefix: str = "") -> list[Claim]:
             f"{prefix}Larger crops keep more of the object's hue.",
             (table,),
             "its score with large crops, less that with small ones",
-            lambda t: np.subtract(*_at(t, _CROPS, ["object_hue"])[:, 0]),
+            lambda t: np.subtract(*cells(t, _CROPS, ["object_hue"])[:, 0]),
             at_least=0.1,
         ),
         Claim(
             f"{prefix}Crops with colour distortion recover the class.",
             (table,),
             "lower accuracy of the two sizes of crop",
-            lambda t: _at(t, _CROPS_WITH_COLOUR, ["class"]).min(),
+            lambda t: cells(t, _CROPS_WITH_COLOUR, ["class"]).min(),
             at_least=0.8,
         ),
     ]
@@ -103,7 +100,7 @@ VIEW_CLAIMS = [
         "Every latent transformation keeps the class.",
         (_T6,),
         "lowest accuracy of the seven",
-        lambda t: _at(t, TRANSFORMATIONS, ["class"]).min(),
+        lambda t: cells(t, TRANSFORMATIONS, ["class"]).min(),
         at_least=0.9,
     ),
     Claim(
@@ -118,7 +115,8 @@ VIEW_CLAIMS = [
         (_T6,),
         "mean range over position axes, less that over rotation axes",
         lambda t: (
-            np.ptp(_at(t, VIEWS, _POSITIONS), axis=1) - np.ptp(_at(t, VIEWS, _ROTATIONS), axis=1)
+            np.ptp(cells(t, VIEWS, _POSITIONS), axis=1)
+            - np.ptp(cells(t, VIEWS, _ROTATIONS), axis=1)
         ).mean(),
         at_least=0.05,
     ),
@@ -187,7 +185,7 @@ LAYERS = [
         "It does not make up for an augmentation that loses the class.",
         (_T8,),
         "its class accuracy under crops alone",
-        lambda inner: _at(inner, _CROPS, ["class"]).max(),
+        lambda inner: cells(inner, _CROPS, ["class"]).max(),
         below=0.9,
     ),
 ]
@@ -212,21 +210,23 @@ MPI3D = [
         "Under colour distortion, colours are decoded worse than positions.",
         (_T12,),
         "mean score of positions less that of colours",
-        lambda t: _at(t, ["da:colour"], _PLACES).mean() - _at(t, ["da:colour"], _COLOURS).mean(),
+        lambda t: (
+            cells(t, ["da:colour"], _PLACES).mean() - cells(t, ["da:colour"], _COLOURS).mean()
+        ),
         at_least=0.1,
     ),
     Claim(
         "With labels, colours and positions can be read from the original images.",
         (_T13,),
         "lowest of those five scores",
-        lambda t: _at(t, ["original"], _COLOURS + _PLACES).min(),
+        lambda t: cells(t, ["original"], _COLOURS + _PLACES).min(),
         at_least=0.75,
     ),
     Claim(
         "Even with labels, shape and size stay ambiguous.",
         (_T13,),
         "higher of those two scores",
-        lambda t: _at(t, ["original"], ["object_shape", "object_size"]).max(),
+        lambda t: cells(t, ["original"], ["object_shape", "object_size"]).max(),
         below=0.75,
     ),
 ]

@@ -3,14 +3,10 @@
 "Nearly perfect" is read as 0.95, "discarded" as below 0.10, and a rise as one of 0.10 or more.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from blockid.data.numerical import PROCESSES
-from blockid.experiments.claims import Claim
+from blockid.experiments.claims import Claim, cells
 
 __all__ = ["APPENDIX_C1", "CLAIMS", "SECTION_5_1"]
 
@@ -22,31 +18,26 @@ _ALL = list(PROCESSES)
 _INDEPENDENT = ["all-change", "some-change"]
 
 
-def _at(grid: pd.DataFrame, rows: Sequence[str], column: str) -> NDArray[np.float64]:
-    """Cells as an array, whose reductions keep a NaN where those of pandas would skip it."""
-    return np.asarray(grid.loc[list(rows), column], dtype=float)
-
-
 SECTION_5_1 = [
     Claim(
         "The code holds all of the content, in every process.",
         (_KERNEL,),
         "least content score",
-        lambda t: _at(t, _ALL, "content").min(),
+        lambda t: cells(t, _ALL, "content").min(),
         at_least=0.95,
     ),
     Claim(
         "With independent latents, style is discarded.",
         (_KERNEL,),
         "largest style score of the two independent processes",
-        lambda t: _at(t, _INDEPENDENT, "style").max(),
+        lambda t: cells(t, _INDEPENDENT, "style").max(),
         below=0.10,
     ),
     Claim(
         "Statistical dependence raises the style score, and causal dependence raises it again.",
         (_KERNEL,),
         "the smaller of the two rises",
-        lambda t: np.diff(_at(t, _ALL[1:], "style")).min(),
+        lambda t: np.diff(cells(t, _ALL[1:], "style")).min(),
         at_least=0.10,
     ),
 ]
@@ -56,21 +47,21 @@ APPENDIX_C1 = [
         "A linear probe finds the content too.",
         (_LINEAR,),
         "least linear content score",
-        lambda t: _at(t, _ALL, "content").min(),
+        lambda t: cells(t, _ALL, "content").min(),
         at_least=0.95,
     ),
     Claim(
         "A code smaller than the content cannot hold all of it.",
         (_SIZES,),
         "largest content score at size 4 with independent latents",
-        lambda t: _at(t, _INDEPENDENT, "content@4").max(),
+        lambda t: cells(t, _INDEPENDENT, "content@4").max(),
         below=0.95,
     ),
     Claim(
         "A code larger than the content takes up style.",
         (_SIZES,),
         "least rise of style from size 5 to 10 with independent latents",
-        lambda t: (_at(t, _INDEPENDENT, "style@10") - _at(t, _INDEPENDENT, "style@5")).min(),
+        lambda t: (cells(t, _INDEPENDENT, "style@10") - cells(t, _INDEPENDENT, "style@5")).min(),
         at_least=0.10,
     ),
     Claim(
