@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Independent causal mechanisms
 #
-# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** Largely, yes. Of the MNIST digits that one learnt mechanism claims, a share of {glue:text}`mnist_icm:.2f` are the same digit, against {glue:text}`mnist_kmeans:.2f` for k-means on pixels. Our short runs owe part of that to a warm start, which we measure separately. The model's second promise, to keep each mechanism's own variation apart from the variation that all share, is not guaranteed, and we test it where the truth is known.
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** Largely, yes. Of the MNIST digits that one learnt mechanism claims, a share of {glue:text}`mnist_icm:.2f` are the same digit, against {glue:text}`mnist_kmeans:.2f` for k-means on pixels. In our short runs that is the work of a label-free warm start, which the paper does not have: the paper's objective alone reaches {glue:text}`cold_purity:.2f` in the same time. The model's second promise, to keep each mechanism's own variation apart from the variation that all share, fails where we can check it.
 #
 # This is the ICM model of {cite:t}`wang2022`. It helps to know what a GAN is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
 
@@ -118,12 +118,12 @@ chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 #
 # These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
 
-# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs between rows; along the shared coordinates, skin, hair and clothes change colour."}, "figure": {"caption": "On Sprites the shared coordinates change colour. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
+# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, parts of the figure get lighter or darker."}, "figure": {"caption": "This run is too short to reproduce the paper's Figure 13: the shared coordinates change shade and pose, but hardly hue. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
 sprites = show.record_of(clusters, "sprites: icm")
 chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprites]))
 
 # %% [markdown]
-# SPRITES
+# Sprites is where the reduced run falls short. The paper shows one action for each mechanism and a change of colour along each shared coordinate. Our mechanisms have a purity of only {glue:text}`sprites_icm:.2f` for the action (k-means: {glue:text}`sprites_kmeans:.2f`), and our generator has not learnt the colours. That says little about the model, since this run saw fewer images than one of the paper's 200 epochs.
 #
 # ## How many mechanisms?
 #
@@ -147,7 +147,7 @@ chapter.table("mechanisms/count")
 chapter.table("mechanisms/separation")
 
 # %% [markdown]
-# SEPARATION
+# The label is recovered, with purity {glue:text}`both_glyphs:.2f`. The blocks are not separated. A figure's own parameter scores {glue:text}`both_own_G:.2f` from $\hat z_G$, where it belongs, and {glue:text}`both_own_T:.2f` from $\hat z_T$, where it does not. Thickness and slant reach $\hat z_G$ with {glue:text}`both_shared_G:.2f`. The warm start is not to blame, for without it the own parameter scores {glue:text}`cold_own_G:.2f` from $\hat z_G$ and {glue:text}`cold_own_T:.2f` from $\hat z_T$. These are short runs, but they agree with the theory: nothing in the objective says which block a factor should use.
 #
 # ## What `laptop` changes
 #
@@ -157,20 +157,20 @@ chapter.table("mechanisms/separation")
 chapter.frame(show.dataset_changes(EXPERIMENT))
 
 # %% [markdown]
-# One change is more than a saving. From random weights, the adversarial game is slow to find the mechanisms. So `laptop` first guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder with the same prior ({py:class}`~blockid.training.warm_start.WarmStart`). Then it discards the guesses and trains on {eq}`eq-mechanisms-objective` with the paper's weights. No stage sees a label, though we chose the recipe by purity on validation images, with a seed that no table uses. To see what each stage contributes on MNIST, we run each alone.
+# One change is more than a saving. From random weights, the adversarial game is slow to find the mechanisms. So `laptop` first guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder with the same prior ({py:class}`~blockid.training.warm_start.WarmStart`). Then it discards the guesses and trains on {eq}`eq-mechanisms-objective` with the paper's weights, and with a critic that learns faster than the generator. No stage sees a label, though we chose the recipe by purity on validation images, with a seed that no table uses. To see what each stage contributes on MNIST, we run each alone.
 
 # %%
 stages = chapter.load("mechanisms/warm-start")
 chapter.table("mechanisms/warm-start")
 
-# %% mystnb={"image": {"alt": "Purity against steps. Runs with a warm start begin high and stay there. Runs without it start near chance and climb."}, "figure": {"caption": "The warm start finds the clusters, and the ICM objective keeps them. Each line is one seed.", "name": "fig-mechanisms-stages"}}
+# %% mystnb={"image": {"alt": "Purity against steps. Runs with a warm start begin high and stay there. Runs without it start near chance and climb."}, "figure": {"caption": "The warm start finds the clusters, and the ICM objective keeps them. From random weights, the same amount of computing is not enough.", "name": "fig-mechanisms-stages"}}
 chapter.figure(show.stages(stages), records=[stages])
 
 # %% tags=["remove-cell"]
 chapter.glue(**show.findings(clusters, stages, chapter.load("mechanisms/separation")))
 
 # %% [markdown]
-# STAGES
+# The warm start alone reaches a purity of {glue:text}`warm_purity:.2f`, and both stages {glue:text}`both_purity:.2f`. Accuracy under shift is {glue:text}`warm_shifted:.2f` and {glue:text}`both_shifted:.2f`. So **the `laptop` results are evidence about ICM's latent structure and networks, and hardly any about its adversarial training**, which here runs briefly and at a low learning rate. Alone, and for about the same computing, that training reaches a purity of {glue:text}`cold_purity:.2f` and an accuracy of {glue:text}`cold_shifted:.2f`. The paper trains for about a hundred times as many steps. We have not run the `paper` profile to the end.
 #
 # {doc}`../book/manual/mechanisms` lists the settings that the appendix leaves open, and how to run the model yourself.
 #
@@ -214,4 +214,5 @@ chapter.figure(show.traversals(few), records=[few])
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
 # - Its mechanisms follow the classes better than k-means does. At `laptop`, a label-free warm start finds them.
 # - Shared coordinates show slant, width and thickness, as mixtures that the objective cannot tell apart.
+# - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Robustness under environment shift
 #
-# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** The paper says so. We compare ICM with the best of three autoencoders in each cell of its three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under shifts measured from pixels, which favour no model, it is {glue:text}`pixel_standing`.
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** The paper says so. We compare ICM with the best of three autoencoders in each cell of its three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under shifts measured from pixels, which favour no model, it is {glue:text}`pixel_standing`. So its lead holds under both kinds of shift, in runs that are far shorter than the paper's and that give ICM a warm start.
 #
 # This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
 
@@ -109,7 +109,7 @@ chapter.table("mechanisms/table-6")
 chapter.frame(show.ranking(latent), latent.values())
 
 # %% [markdown]
-# LATENT
+# The paper's main finding reappears: ICM tolerates the most shift. The order among the baselines is not the paper's, and our Ada-GVAE, with its labelled pairs, is usually the strongest. For a 40% drop many curves run out of images before they fall, and two lower bounds cannot be ranked.
 #
 # The published tables have an exception of their own, which the paper's text passes over: in Table 6, under rotation, two baselines beat ICM and the third ties with it. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
 
@@ -143,7 +143,7 @@ chapter.table("mechanisms/table-6-pixel")
 chapter.frame(show.ranking(pixel), pixel.values())
 
 # %% [markdown]
-# PIXEL
+# The lead is not an artefact of the paper's way of cutting. It is narrowest under slant, where Ada-GVAE does about as well.
 #
 # ## Distance is not accuracy
 #
@@ -184,7 +184,7 @@ chapter.table("mechanisms/colour")
 #
 # ## What `laptop` changes
 #
-# ICM's changes are in {doc}`mechanisms`, and include a warm start. The baselines get the same networks, images and trees as ICM:
+# ICM's changes are in {doc}`mechanisms`, and include a warm start, from which most of its robustness comes. The baselines get the same networks, images and trees as ICM, and as many steps as its warm start:
 
 # %%
 chapter.frame(mechanisms.dataset_changes(vae.EXPERIMENT))
@@ -195,8 +195,14 @@ chapter.frame(mechanisms.dataset_changes(vae.EXPERIMENT))
 # %%
 chapter.table("mechanisms/frozen")
 
+# %% tags=["remove-cell"]
+for row in ("icm", "vae"):
+    frozen = chapter.load("mechanisms/frozen").mean(row, "10% drop")
+    retrained = latent["10%"].mean(row, "mnist:thickness")
+    chapter.glue(**{f"frozen_{row}": frozen, f"retrained_{row}": retrained})
+
 # %% [markdown]
-# FROZEN
+# The shortcut favours ICM. For a 10% drop, its distance is {glue:text}`frozen_icm:.2f` with an encoder that has seen every thickness, and {glue:text}`retrained_icm:.2f` with one that has not. The VAE's are {glue:text}`frozen_vae:.2f` and {glue:text}`retrained_vae:.2f`. Expect the leads in the other columns, the neutral shifts included, to shrink under retraining too.
 #
 # ## Exercises
 #
@@ -264,4 +270,5 @@ chapter.frame(pd.DataFrame({"accuracy under shift": accuracy}))
 # - A shift distance says how far test images can drift before accuracy falls by a given share. It needs the starting accuracy and the band sizes beside it.
 # - Under shifts cut on its own coordinates, ICM is {glue:text}`latent_standing`.
 # - Under shifts measured from pixels, it is {glue:text}`pixel_standing`.
+# - The lead is smaller when the encoder, too, has seen only the training range.
 # - These are reduced runs with our reading of the protocol. They do not rule out another result at the paper's size.

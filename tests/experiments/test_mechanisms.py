@@ -131,15 +131,15 @@ def test_a_latent_shift_takes_the_coordinate_that_follows_its_measure():
 
 def test_a_retrained_cell_needs_both_sides_and_never_falls_back_on_a_frozen_run():
     frozen, low, high = (
-        Run("vae", run(vae, shifts="pixel:thickness", restrict=side, steps=2))
+        Run("vae", run(vae, shifts="latent:thickness", restrict=side, steps=2))
         for side in (None, "low", "high")
     )
-    assert not list(trials([frozen, low], "pixel"))
-    (retrained,) = trials([frozen, low, high], "pixel")
-    (unrestricted,) = trials([frozen, low, high], "pixel", retrained=False)
-    sides = [side.record.scores["pixel:thickness/in_range"] for side in (low, high)]
+    assert not list(trials([frozen, low], "latent"))
+    (retrained,) = trials([frozen, low, high], "latent")
+    (unrestricted,) = trials([frozen, low, high], "latent", retrained=False)
+    sides = [side.record.scores["latent:thickness/in_range"] for side in (low, high)]
     assert retrained.in_range == pytest.approx(np.mean(sides), abs=1e-5)
-    expected = frozen.record.scores["pixel:thickness/in_range"]
+    expected = frozen.record.scores["latent:thickness/in_range"]
     assert unrestricted.in_range == pytest.approx(expected, abs=1e-5)
 
 

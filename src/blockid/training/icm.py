@@ -14,6 +14,7 @@ from blockid.config import Config, Plugin, Precision
 from blockid.losses.icm import critic_terms, latent_terms
 from blockid.models.icm import ICM
 from blockid.models.icm_networks import Critic
+from blockid.training.checkpoint import State
 from blockid.training.device import autocast
 from blockid.training.loop import History, Loop
 from blockid.training.optimisers import adam, warm_up_and_decay
@@ -111,7 +112,8 @@ class ICMTrainer:
         """Take all the loop's steps."""
         networks = {"model": self.model, "critic": self.critic}
         optimisers = {"optimiser": self.optimiser, "critic_optimiser": self.critic_optimiser}
-        state, plain = {**networks, **optimisers}, not self.recipe.plugin_names()
+        state: State = {**networks, **optimisers}
+        plain = not self.recipe.plugin_names()
         return self.loop.run(self.step, state, probe=probe, probes=probes, capturable=plain)
 
     def step(self) -> dict[str, Tensor]:

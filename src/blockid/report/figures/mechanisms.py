@@ -89,9 +89,9 @@ def priors(seed: int) -> Figure:
         label = f"mechanism {k + 1}"
         right.hist(values, 40, density=True, histtype="step", ls=line, lw=1.6, label=label)
     right.set(xlabel="$z_G$", ylabel="density", title="non-degenerate: one block for all")
-    right.set_ylim(top=1.15)
+    right.set_xlim(-3, 4.5)
     left.legend()
-    right.legend(ncols=3, loc="upper center", columnspacing=0.8)
+    right.legend(loc="upper right")
     return figure
 
 

@@ -30,6 +30,7 @@ __all__ = [
     "detail",
     "live_curves",
     "ranking",
+    "reach",
     "search",
     "standing",
 ]
@@ -202,12 +203,12 @@ def conditions(result: TableResult, kind: str) -> Figure:
     columns = 3 if len(grids) > 4 else 2
     rows = -(-len(grids) // columns)
     size = (style.WIDTH if columns == 3 else 0.75 * style.WIDTH, 2.2 * rows)
-    figure, panels = plt.subplots(rows, columns, figsize=size)
+    figure, panels = plt.subplots(rows, columns, figsize=size, layout="compressed")
     for axes, (title, grid) in zip(panels.flat, grids.items(), strict=False):
         show_image(axes, grid, title)
         ticks = [f"{BAND_WIDTH * band:.1f}" for band in EXAMPLE_BANDS]
         axes.set_xticks(14 + 28 * np.arange(len(ticks)), ticks, fontsize=8)
-        axes.set_xlabel("score $s$")
+    figure.supxlabel("score $s$", fontsize="medium")
     for axes in panels.flat[len(grids) :]:
         axes.set_visible(False)
     return figure
@@ -226,6 +227,12 @@ def chosen_coordinates(result: TableResult) -> pd.DataFrame:
             )
     ordered = sorted(rows, key=lambda key: (_column_order(key[0]), key))
     return pd.DataFrame.from_dict({f"{n}, seed {s}": rows[n, s] for n, s in ordered}, "index")
+
+
+def reach(result: TableResult, shift: str) -> float:
+    """The distance of a shift's last usable band, as a median over its curves."""
+    found = list(trials(result.runs, shift))
+    return BAND_WIDTH * _pooled(found)[1] if found else float("nan")
 
 
 def best_of_seeds(results: Mapping[str, TableResult]) -> pd.DataFrame:
