@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Does the prior have to be degenerate?
 #
-# **Is it the private blocks that make ICM's code robust?** The paper swaps them for an ordinary Gaussian mixture, and accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. So we reproduce the gap, and find that the number of mechanisms explains it.
+# **Is it the private blocks that make ICM's code robust?** The paper swaps them for an ordinary Gaussian mixture, and accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. So we reproduce the gap, but most of it goes with the number of mechanisms.
 #
 # This is appendix C.1 of {cite:t}`wang2022`. Read {doc}`mechanisms` and the protocol in {doc}`shifts` first. The notebook trains two small models in about twenty seconds.
 
@@ -99,7 +99,7 @@ chapter.glue(
 # %% [markdown]
 # The control splits the paper's comparison in two. Going from 3 mechanisms to 15 under the degenerate prior changes accuracy by {glue:text}`from_count:+.1f` points. Going from the mixture to the degenerate prior at 3 mechanisms changes it by {glue:text}`from_prior:+.1f` points.
 #
-# The second number is within the spread between seeds. Three mechanisms cannot give 4 and 9 one each, so the trees must tell them apart from a few continuous coordinates, and they do worse even inside the training range.
+# The second number is smaller than the spread between seeds, so our runs cannot tell it from zero. Three mechanisms cannot give 4 and 9 one each, so the trees must tell them apart from a few continuous coordinates, and they do worse even inside the training range.
 #
 # Our shift is also milder than the paper's. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. Over that short distance the degenerate model loses nothing against its {glue:text}`inside:.1%` inside the range. We therefore do not see the falling curves of Figure 8(b), only the gap between them.
 #

@@ -147,7 +147,9 @@ chapter.table("mechanisms/count")
 chapter.table("mechanisms/separation")
 
 # %% [markdown]
-# The label is recovered, with purity {glue:text}`both_glyphs:.2f`. The blocks are not separated. A figure's own parameter scores {glue:text}`both_own_G:.2f` from $\hat z_G$, where it belongs, and {glue:text}`both_own_T:.2f` from $\hat z_T$, where it does not. Thickness and slant reach $\hat z_G$ with {glue:text}`both_shared_G:.2f`. The warm start is not to blame, for without it the own parameter scores {glue:text}`cold_own_G:.2f` from $\hat z_G$ and {glue:text}`cold_own_T:.2f` from $\hat z_T$. These are short runs, but they agree with the theory: nothing in the objective says which block a factor should use.
+# The label is recovered, with purity {glue:text}`both_glyphs:.2f`. The blocks are not separated. A figure's own parameter scores {glue:text}`both_own_G:.2f` from $\hat z_G$, where it belongs, and {glue:text}`both_own_T:.2f` from $\hat z_T$, where it does not. Thickness and slant reach $\hat z_G$ with {glue:text}`both_shared_G:.2f`.
+#
+# Is that the warm start's doing? The paper's objective alone needs longer to find the label, but gets there: the last row reaches a purity of {glue:text}`long_glyphs:.2f` from random weights. Its blocks mix too, with the own parameter at {glue:text}`long_own_G:.2f` from $\hat z_G$ and {glue:text}`long_own_T:.2f` from $\hat z_T$. These are short runs, but they agree with the theory: nothing in the objective says which block a factor should use.
 #
 # ## What `laptop` changes
 #
@@ -170,7 +172,7 @@ chapter.figure(show.stages(stages), records=[stages])
 chapter.glue(**show.findings(clusters, stages, chapter.load("mechanisms/separation")))
 
 # %% [markdown]
-# The warm start alone reaches a purity of {glue:text}`warm_purity:.2f`, and both stages {glue:text}`both_purity:.2f`. Accuracy under shift is {glue:text}`warm_shifted:.2f` and {glue:text}`both_shifted:.2f`. So **the `laptop` results are evidence about ICM's latent structure and networks, and hardly any about its adversarial training**, which here runs briefly and at a low learning rate. Alone, and for about the same computing, that training reaches a purity of {glue:text}`cold_purity:.2f` and an accuracy of {glue:text}`cold_shifted:.2f`. The paper trains for about a hundred times as many steps. We have not run the `paper` profile to the end.
+# The warm start alone reaches a purity of {glue:text}`warm_purity:.2f`, and both stages {glue:text}`both_purity:.2f`. Accuracy under shift is {glue:text}`warm_shifted:.2f` and {glue:text}`both_shifted:.2f`. So **the `laptop` results are evidence about ICM's latent structure and networks, and hardly any about its adversarial training**, which here runs briefly and at a low learning rate. Alone, and for about the same computing, that training reaches a purity of {glue:text}`cold_purity:.2f` and an accuracy of {glue:text}`cold_shifted:.2f`. That is hundreds of steps, where the `paper` profile takes tens of thousands. We have not run that profile to the end.
 #
 # {doc}`../book/manual/mechanisms` lists the settings that the appendix leaves open, and how to run the model yourself.
 #
@@ -212,7 +214,7 @@ chapter.figure(show.traversals(few), records=[few])
 # ## Recap
 #
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
-# - Its mechanisms follow the classes better than k-means does. At `laptop`, a label-free warm start finds them.
+# - Its mechanisms follow the classes better than k-means does on digits and clothes, though not on Sprites. At `laptop`, a label-free warm start finds them.
 # - Shared coordinates show slant, width and thickness, as mixtures that the objective cannot tell apart.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

@@ -143,7 +143,7 @@ chapter.table("mechanisms/table-6-pixel")
 chapter.frame(show.ranking(pixel), pixel.values())
 
 # %% [markdown]
-# The lead is not an artefact of the paper's way of cutting. It is narrowest under slant, where Ada-GVAE does about as well.
+# The lead is not an artefact of the paper's way of cutting. It is narrowest under slant, where Ada-GVAE does as well or better.
 #
 # ## Distance is not accuracy
 #
@@ -170,7 +170,7 @@ chapter.glue(
 )
 
 # %% [markdown]
-# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones.
+# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones. These counts leave out the raw pixels, which are a humbling baseline: on Fashion-MNIST they start higher than any learnt code.
 #
 # ## A shift in colour
 #
@@ -179,8 +179,13 @@ chapter.glue(
 # %%
 chapter.table("mechanisms/colour")
 
+# %% tags=["remove-cell"]
+cells = chapter.load("mechanisms/colour").frame.query("column == '4 unseen'").set_index("row")
+best = cells["mean"].drop("icm", errors="ignore").max()
+chapter.glue(colour_icm=cells["mean"].get("icm"), colour_best=best)
+
 # %% [markdown]
-# COLOUR
+# Here ICM has no lead. With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the best baseline. This is one seed of a model that had not finished learning Sprites ({doc}`mechanisms`), so it does not refute the appendix, but it gives it no support.
 #
 # ## What `laptop` changes
 #

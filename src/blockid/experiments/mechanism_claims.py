@@ -50,7 +50,7 @@ CLAIMS = [
         at_least=0.05,
     ),
     Claim(
-        "That lead comes from the prior, and not from having more mechanisms (our control).",
+        "Part of that lead remains with equally many mechanisms (our control).",
         _ABLATION,
         "the same lead with three mechanisms on both sides",
         lambda table: _gap(table, "accuracy", "degenerate, K = 3", "non-degenerate"),

@@ -138,19 +138,20 @@ def warm_start_jobs(profile: str) -> list[Job]:
 
 
 def separation_jobs(profile: str) -> list[Job]:
-    """The same stages on the glyphs, whose factors are known."""
-    return [
-        _job(
-            profile,
-            "icm",
-            row,
-            dataset="glyphs",
-            seed=seed,
-            **(changes and {**changes, "shifts": ()}),
-        )
+    """The same stages on the glyphs, whose factors are known. ``laptop`` adds one longer run."""
+    stages = {
+        row: changes and {**changes, "shifts": ()} for row, changes in _stages(profile).items()
+    }
+    jobs = [
+        _job(profile, "icm", row, dataset="glyphs", seed=seed, **changes)
         for seed in _seeds(profile)
-        for row, changes in _stages(profile).items()
+        for row, changes in stages.items()
     ]
+    if profile == "laptop":
+        cold = stages["ICM objective only"]
+        longer = cold | {"dataset": "glyphs", "steps": 10 * cold["steps"]}
+        jobs.append(_job(profile, "icm", "ICM objective only, ten times as long", **longer))
+    return jobs
 
 
 def count_jobs(profile: str) -> list[Job]:

@@ -206,6 +206,7 @@ def findings(
         for method in ("icm", "k-means")
     }
     rows = {"both": "both stages", "warm": "warm start only", "cold": "ICM objective only"}
+    rows["long"] = "ICM objective only, ten times as long"
     for short, row in rows.items():
         found[f"{short}_purity"] = stages.mean(row, "purity")
         found[f"{short}_shifted"] = stages.mean(row, "accuracy_shifted")
