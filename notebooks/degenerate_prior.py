@@ -101,7 +101,7 @@ chapter.glue(
 #
 # The second number is smaller than the spread between seeds, so our runs cannot tell it from zero. Three mechanisms cannot give 4 and 9 one each, so the trees must tell them apart from a few continuous coordinates, and they do worse even inside the training range.
 #
-# Our shift is also milder than the paper's. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. Over that short distance the degenerate model loses nothing against its {glue:text}`inside:.1%` inside the range. We therefore do not see the falling curves of Figure 8(b), only the gap between them.
+# Our shift is also milder than the paper's. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. Over that short distance the degenerate model loses nothing against its {glue:text}`inside:.1%` inside the range. Much of the gap is therefore there before any shift, and we cannot follow the curves as far as Figure 8(b) does.
 #
 # ## What `laptop` changes
 #

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Independent causal mechanisms
 #
-# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** Largely, yes. Of the MNIST digits that one learnt mechanism claims, a share of {glue:text}`mnist_icm:.2f` are the same digit, against {glue:text}`mnist_kmeans:.2f` for k-means on pixels. In our short runs that is the work of a label-free warm start, which the paper does not have: the paper's objective alone reaches {glue:text}`cold_purity:.2f` in the same time. The model's second promise, to keep each mechanism's own variation apart from the variation that all share, fails where we can check it.
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** Largely, yes. Of the MNIST digits that one learnt mechanism claims, a share of {glue:text}`mnist_icm:.2f` are the same digit, against {glue:text}`mnist_kmeans:.2f` for k-means on pixels. In our short runs that is the work of a label-free warm start, which the paper does not have: the paper's objective alone reaches {glue:text}`cold_purity:.2f` in the same time. The model's second promise, to keep each mechanism's own variation apart from the variation that all share, is not kept in our runs on data whose true factors we know.
 #
 # This is the ICM model of {cite:t}`wang2022`. It helps to know what a GAN is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
 
@@ -165,7 +165,7 @@ chapter.frame(show.dataset_changes(EXPERIMENT))
 stages = chapter.load("mechanisms/warm-start")
 chapter.table("mechanisms/warm-start")
 
-# %% mystnb={"image": {"alt": "Purity against steps. Runs with a warm start begin high and stay there. Runs without it start near chance and climb."}, "figure": {"caption": "The warm start finds the clusters, and the ICM objective keeps them. From random weights, the same amount of computing is not enough.", "name": "fig-mechanisms-stages"}}
+# %% mystnb={"image": {"alt": "Purity against steps. The run with a warm start begins high and stays there. The run without it stays low."}, "figure": {"caption": "The warm start finds the clusters, and the ICM objective keeps them. From random weights, the same amount of computing is not enough.", "name": "fig-mechanisms-stages"}}
 chapter.figure(show.stages(stages), records=[stages])
 
 # %% tags=["remove-cell"]

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Robustness under environment shift
 #
-# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** The paper says so. We compare ICM with the best of three autoencoders in each cell of its three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under shifts measured from pixels, which favour no model, it is {glue:text}`pixel_standing`. So its lead holds under both kinds of shift, in runs that are far shorter than the paper's and that give ICM a warm start.
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** The paper says so. We compare ICM with the best of three autoencoders in each cell of its three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under shifts measured from pixels, which favour no model, it is {glue:text}`pixel_standing`. So its lead holds under the paper's shifts, and under most of the neutral ones but not slant. Our runs are far shorter than the paper's, give ICM a warm start, and mostly let the encoders see the shifted images.
 #
 # This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
 
@@ -143,7 +143,7 @@ chapter.table("mechanisms/table-6-pixel")
 chapter.frame(show.ranking(pixel), pixel.values())
 
 # %% [markdown]
-# The lead is not an artefact of the paper's way of cutting. It is narrowest under slant, where Ada-GVAE does as well or better.
+# The lead is not only an artefact of the paper's way of cutting, but it is less complete here. Under slant, Ada-GVAE does as well or better. With that and a few ties, ICM misses the bar that the book's scoreboard sets for this claim, which is to beat every autoencoder in three quarters of the cells.
 #
 # ## Distance is not accuracy
 #

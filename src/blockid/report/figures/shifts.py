@@ -203,7 +203,7 @@ def conditions(result: TableResult, kind: str) -> Figure:
     columns = 3 if len(grids) > 4 else 2
     rows = -(-len(grids) // columns)
     size = (style.WIDTH if columns == 3 else 0.75 * style.WIDTH, 2.2 * rows)
-    figure, panels = plt.subplots(rows, columns, figsize=size, layout="compressed")
+    figure, panels = plt.subplots(rows, columns, figsize=size, gridspec_kw={"hspace": 0.12})
     for axes, (title, grid) in zip(panels.flat, grids.items(), strict=False):
         show_image(axes, grid, title)
         ticks = [f"{BAND_WIDTH * band:.1f}" for band in EXAMPLE_BANDS]
@@ -270,7 +270,9 @@ def standing(results: Sequence[TableResult]) -> str:
     found = [verdict for result in results for verdict in _verdicts(result).values()]
     if not found:
         return "not compared, for want of records"
-    ahead, level, behind = (found.count(word) for word in ("ahead", "level", "behind"))
+    ahead, level, behind = (found.count(word) or "none" for word in ("ahead", "level", "behind"))
+    if ahead == len(found):
+        return f"ahead in all {ahead} cells"
     return f"ahead in {ahead} of {len(found)} cells, level in {level} and behind in {behind}"
 
 
