@@ -127,7 +127,7 @@ chapter.frame(profile_changes(EXPERIMENT))
 #
 # Background hue fills most of every image, and nearly any random projection keeps it. For such a factor, training shows in what has been *removed*. A score says what was learned only beside this baseline.
 
-# %%
+# %% mystnb={"image": {"alt": "Bars of each factor's score at the intermediate layer, trained and untrained. Background hue is high before training."}}
 untouched = chapter.run(EXPERIMENT, LIVE, views=views, **settings | {"steps": 0})
 runs = {"trained": live, "untrained": untouched}
 chapter.figure(show.live_scores(runs, "intermediate"), records=[live, untouched])

@@ -190,7 +190,7 @@ chapter.glue(**show.findings(clusters, stages, chapter.load("mechanisms/separati
 #
 # Each mechanism has one commonest class, and each class is a quarter of the data, so purity is about one half at best. To cover the data, a mechanism has to draw several figures, and only its continuous coordinates can say which. Look for rows that change from one figure to another.
 
-# %%
+# %% mystnb={"image": {"alt": "Traversals of a model with two mechanisms: one grid for each latent coordinate, with two rows of generated figures."}}
 few = chapter.run(EXPERIMENT, show.SHORT_RUN, mechanisms=2, **glyphs)
 chapter.frame(show.scores({"K = 2": few}, "purity", "nmi"), [few])
 chapter.figure(show.traversals(few), records=[few])

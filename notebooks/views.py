@@ -157,7 +157,7 @@ chapter.frame(profile_changes(EXPERIMENT))
 #
 # No. Turning the picture is not turning the object: it loses no information at all, so every latent is still shared by the views. Nothing forces the encoder to drop a factor, and nothing forces it to keep more than it needs. It takes the easiest.
 
-# %%
+# %% mystnb={"image": {"alt": "Bars of each factor's score under image rotation. Background hue is the highest."}}
 turned = chapter.run(EXPERIMENT, LIVE, views="da:rotation", **settings)
 chapter.figure(show.live_scores({"da:rotation": turned}), records=[turned])
 

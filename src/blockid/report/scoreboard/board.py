@@ -20,7 +20,7 @@ _MARKS: dict[Status, tuple[str, str]] = {
     "holds with a correction": ("✎", "info"),
     "differs": ("✗", "danger"),
     "redrawn": ("◆", "text-base"),
-    "stand-in data": ("◇", "warning"),
+    "stand-in data": ("◇", "text-base"),
     "not run": ("–", "text-muted"),
 }
 
