@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Barlow Twins
 #
-# **Does the result depend on negatives?** The paper finds that it does not: an objective with none keeps and discards much the same factors. We put its findings to both of its weights $\lambda$, and on our runs {glue:text}`tally:`.
+# **Does the result depend on negatives?** The paper finds that it does not: an objective with none keeps and discards much the same factors. We put its findings to both of its weights $\lambda$, and here {glue:text}`tally:`.
 #
 # This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains two tiny encoders.
 

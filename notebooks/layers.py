@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Linear probes and the intermediate layer
 #
-# **When the output lacks some of the content, where has it gone?** In the paper, often no further back than one layer. It also finds that a linear probe sees the same pattern as a nonlinear one. We state six claims on these two points, and on our runs {glue:text}`tally:`.
+# **When the output lacks some of the content, where has it gone?** In the paper, often no further back than one layer. It also finds that a linear probe sees the same pattern as a nonlinear one. We state six claims on these two points, and here {glue:text}`tally:`.
 #
 # This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
 

@@ -48,6 +48,8 @@ board["Theorems"]
 
 # %% [markdown]
 # ## Tables
+#
+# At `laptop` our ICM begins with a label-free warm start that the paper does not have, and {doc}`that start does most of its work <mechanisms>`. Read the `mechanisms` lines, and the ICM claims below, with that in mind.
 
 # %% tags=["remove-input"]
 board["Tables"]

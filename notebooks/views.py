@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Augmentations against latent transformations
 #
-# **Which factors of a scene does contrastive learning keep?** Those that its two views have in common, as far as the network has use for them. The views decide, and an image {term}`augmentation` is a blunt way to decide. The paper draws eleven conclusions from this experiment. On our runs, {glue:text}`tally:`.
+# **Which factors of a scene does contrastive learning keep?** Those that its two views have in common, as far as the network has use for them. The views decide, and an image {term}`augmentation` is a blunt way to decide. The paper draws eleven conclusions from this experiment. We test each, and {glue:text}`tally:`.
 #
 # This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains three tiny encoders and reads its tables from {term}`records <record>`.
 

@@ -47,6 +47,10 @@ def _unattended() -> bool:
     return kernel is not None and not kernel.get_parent()["content"].get("allow_stdin", True)
 
 
+def _has_sentences(frame: pd.DataFrame) -> bool:
+    return any(isinstance(cell, str) and len(cell) > 40 for cell in frame.to_numpy().ravel())
+
+
 class Chapter:
     """A running notebook, with its validated ``profile``, ``seed``, ``device``, ``recompute``."""
 
@@ -92,7 +96,7 @@ class Chapter:
     def frame(self, frame: pd.DataFrame, records: Iterable[Source] = (), digits: int = 2) -> None:
         """Show a data frame, with the provenance of the records or tables that it comes from."""
         markup = frame.to_html(
-            classes="table",
+            classes="table blockid-prose" if _has_sentences(frame) else "table",
             border=0,
             na_rep="–",
             index=not isinstance(frame.index, pd.RangeIndex),

@@ -10,7 +10,12 @@ from blockid.config import PROFILES
 from blockid.experiments.registry import get_experiment
 from blockid.results.record import Record
 
-__all__ = ["command_for", "download_link", "duration", "provenance_html"]
+__all__ = ["command_for", "cost", "download_link", "duration", "provenance_html"]
+
+
+def cost(record: Record) -> float:
+    """A run's seconds: processor time on a CPU, which other work barely changes, else wall time."""
+    return record.cpu_seconds if record.device == "cpu" else record.wall_seconds
 
 
 def duration(seconds: float) -> str:
@@ -75,7 +80,7 @@ def provenance_html(
         summary += [
             f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}",
             f"{len(records)} run{'s' * (len(records) > 1)}",
-            f"{duration(sum(record.wall_seconds for record in records))} on "
+            f"{duration(sum(map(cost, records)))} on "
             + " and ".join(sorted({record.hardware for record in records})),
         ]
     failed = [record.status for record in records if record.status != "ok"]

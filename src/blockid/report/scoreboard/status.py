@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from blockid.experiments.claims import Loader
 from blockid.experiments.tables import TableResult
-from blockid.report.provenance import duration
+from blockid.report.provenance import cost, duration
 from blockid.report.scoreboard import inventory
 from blockid.results.comparison import agreement, same_leader
 from blockid.theory.checks import CheckResult
@@ -74,13 +74,8 @@ def _cost(result: TableResult) -> str:
     if not result.records:
         return ""
     first = result.records[0]
-    on_cpu = first.device == "cpu"
-    seconds = statistics.median(
-        r.cpu_seconds if on_cpu else r.wall_seconds
-        for r in result.records
-        if r.device == first.device
-    )
-    ours = f"{duration(seconds)} {'of one core' if on_cpu else 'on a GPU'}"
+    seconds = statistics.median(cost(r) for r in result.records if r.device == first.device)
+    ours = f"{duration(seconds)} {'of one core' if first.device == 'cpu' else 'on a GPU'}"
     return f"{ours}; published: {inventory.PAPER_COSTS.get(first.experiment, 'not stated')}"
 
 
@@ -109,7 +104,7 @@ def claim_lines(topic: str, load: Loader) -> list[Line]:
         status: Status = "differs" if verdict == "fails" else verdict
         evidence = claim.test
         if verdict != "not run":
-            evidence += f": {value:.2f}"
+            evidence += f"; ours is {round(value, 2) + 0.0:.2f}"
             if any((r := load(name)).table.stand_in(r.profile) for name in claim.tables):
                 status, evidence = "stand-in data", f"{evidence} ({verdict} there)"
         chapter = inventory.TABLES.get(claim.tables[-1], fallback)
