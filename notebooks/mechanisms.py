@@ -118,12 +118,13 @@ chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 #
 # These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
 
-# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, parts of the figure get lighter or darker."}, "figure": {"caption": "This run is too short to reproduce the paper's Figure 13: the shared coordinates change shade and pose, but hardly hue. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
-sprites = show.record_of(clusters, "sprites: icm")
+# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, hair, skin and clothes change colour."}, "figure": {"caption": "As in the paper's Figure 13, the shared coordinates change colour; unlike there, a row is not one action. At laptop this is the table's longer run, since the usual one does not learn the colours. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
+longer = show.record_of(clusters, "sprites: icm, longer")
+sprites = longer or show.record_of(clusters, "sprites: icm")
 chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprites]))
 
 # %% [markdown]
-# Sprites is where the reduced run falls short. The paper shows one action for each mechanism and a change of colour along each shared coordinate. Our mechanisms have a purity of only {glue:text}`sprites_icm:.2f` for the action (k-means: {glue:text}`sprites_kmeans:.2f`), and our generator has not learnt the colours. That says little about the model, since this run saw fewer images than one of the paper's 200 epochs.
+# Sprites is where the reduced run falls short. The paper shows one action for each mechanism and a change of colour along each shared coordinate. We find the colours but not the actions. Our mechanisms have a purity of only {glue:text}`sprites_icm:.2f` for the action (k-means: {glue:text}`sprites_kmeans:.2f`), and the longer, wider run in the table does no better. That says little about the model, since each saw about as many images as one of the paper's 200 epochs, or fewer.
 #
 # ## How many mechanisms?
 #

@@ -108,6 +108,9 @@ def cluster_jobs(profile: str) -> list[Job]:
         for dataset in _datasets(profile, "mnist", "fashion-mnist", "sprites", "glyphs")
         for method, name in (("icm", "icm"), ("pixels", "k-means"))
     ]
+    if profile == "laptop":  # the usual run is too short to learn the Sprites' colours
+        longer = {"width": 16, "warm_steps": 2500, "steps": 500, "shifts": ()}
+        jobs.append(_job(profile, "icm", "sprites: icm, longer", dataset="sprites", **longer))
     return _trimmed(profile, jobs)
 
 
