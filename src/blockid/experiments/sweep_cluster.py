@@ -27,6 +27,8 @@ _DASK_SETTINGS = {
     "distributed.scheduler.worker-saturation": 1.0,  # no run waits behind a busy worker
     "distributed.scheduler.worker-ttl": None,  # compiled code may hold the interpreter for minutes
     "distributed.scheduler.allowed-failures": 1,
+    # Dask's default makes glibc hand back every freed tensor, which the next step must map again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }
