@@ -52,7 +52,7 @@ CLAIMS = [
     Claim(
         "Part of that lead remains with equally many mechanisms (our control).",
         _ABLATION,
-        "the same lead with three mechanisms on both sides",
+        "the same lead in means, ignoring the spread of seeds, with three mechanisms on both sides",
         lambda table: _gap(table, "accuracy", "degenerate, K = 3", "non-degenerate"),
         at_least=0.05,
     ),
