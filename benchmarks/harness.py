@@ -15,7 +15,6 @@ The result is ``results/NAME.json``, or ``results/NAME-cuda.json`` from a GPU. I
 import argparse
 import json
 import os
-import platform
 import shlex
 import statistics
 import sys
@@ -29,6 +28,9 @@ from typing import Any, TypeVar
 import psutil
 import torch
 from threadpoolctl import threadpool_limits
+
+from blockid.errors import UserError
+from blockid.training.device import processor_name, resolve_device
 
 __all__ = ["Report", "extra_memory", "hardware", "measure", "parser", "timed"]
 
@@ -45,9 +47,6 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def _device(name: str) -> torch.device:
-    from blockid.errors import UserError
-    from blockid.training.device import resolve_device
-
     try:
         return resolve_device(name)
     except UserError as error:
@@ -129,14 +128,12 @@ def extra_memory(function: Callable[[], object], device: Device = "cpu") -> floa
 def hardware(device: Device = "cpu") -> str:
     """Name the processor that does the work, and the PyTorch version."""
     device = torch.device(device)
-    name = platform.processor() or platform.machine()
+    name = processor_name()
     if device.type == "cuda":
         name = torch.cuda.get_device_name(device)
     elif device.type != "cpu":
         name = f"{device.type} on {name}"
-    elif (cpuinfo := Path("/proc/cpuinfo")).exists():
-        models = [line for line in cpuinfo.read_text().splitlines() if "model name" in line]
-        name = models[0].partition(":")[2].strip() if models else name
+    else:
         name += f" ({torch.backends.cpu.get_cpu_capability()}, {os.cpu_count()} cores)"
     return f"{name}, PyTorch {torch.__version__}"
 

@@ -1,3 +1,4 @@
+import functools
 import os
 
 # One thread a process: the tests run on several workers.
@@ -29,3 +30,18 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture
+def loader():
+    """Given `score`, a loader of tables whose every cell is `score` of the published one."""
+    from blockid.experiments.tables import Table
+    from blockid.results import published
+    from blockid.results.comparison import Observation
+
+    def load(score, name):
+        cells = published.cells(name).itertuples()
+        seen = [Observation(cell.row, cell.column, 0, score(cell.mean)) for cell in cells]
+        return Table(name, "", lambda _: [], lambda _: seen).load()
+
+    return lambda score: functools.partial(load, score)

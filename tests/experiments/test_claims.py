@@ -1,9 +1,7 @@
 import pytest
 
 from blockid.experiments import image_claims
-from blockid.experiments.tables import Table
 from blockid.results import published
-from blockid.results.comparison import Observation
 
 CLAIMS = [
     *image_claims.VIEW_CLAIMS,
@@ -13,27 +11,16 @@ CLAIMS = [
 ]
 
 
-def loader(score):
-    """Tables whose every cell is `score` of the published one."""
-
-    def load(name):
-        cells = published.cells(name).itertuples()
-        seen = [Observation(cell.row, cell.column, 0, score(cell.mean)) for cell in cells]
-        return Table(name, "", lambda _: [], lambda _: seen).load()
-
-    return load
-
-
-def test_the_published_cells_meet_every_predicate_but_one():
+def test_the_published_cells_meet_every_predicate_but_one(loader):
     failing = [c.statement for c in CLAIMS if c.evaluate(loader(float)).verdict != "holds"]
     assert failing == ["It holds little more style than the output."]
 
 
-def test_missing_cells_mean_not_run():
+def test_missing_cells_mean_not_run(loader):
     assert {claim.evaluate(loader(lambda _: None)).verdict for claim in CLAIMS} == {"not run"}
 
 
-def test_inverted_scores_break_the_headlines():
+def test_inverted_scores_break_the_headlines(loader):
     verdicts = [c.evaluate(loader(lambda mean: 1 - mean)).verdict for c in image_claims.VIEW_CLAIMS]
     assert verdicts[:6] == ["fails"] * 6
 

@@ -1,22 +1,11 @@
 import pytest
 
 from blockid.experiments.registry import get_table
-from blockid.experiments.tables import Table
 from blockid.paths import project_root
 from blockid.report.scoreboard import inventory, status
 from blockid.report.scoreboard.board import Section
 from blockid.results import published
-from blockid.results.comparison import Observation
 from blockid.theory.checks import CHECKS, run_checks
-
-
-def loader(score):
-    def load(name):
-        cells = published.cells(name).itertuples()
-        seen = [Observation(cell.row, cell.column, 0, score(cell.mean)) for cell in cells]
-        return Table(name, "", lambda _: [], lambda _: seen).load()
-
-    return load
 
 
 def test_every_published_table_and_every_check_is_on_the_board():
@@ -38,7 +27,7 @@ def test_every_published_row_is_planned(name):
     ("score", "expected"),
     [(float, "holds"), (lambda mean: 1 - mean, "differs"), (lambda _: None, "not run")],
 )
-def test_a_tables_status_follows_its_cells(score, expected):
+def test_a_tables_status_follows_its_cells(score, expected, loader):
     assert {line.status for line in status.table_lines(loader(score))} == {expected}
 
 

@@ -11,18 +11,12 @@ from blockid.results import published
 from blockid.results.comparison import Observation
 from blockid.results.record import Record
 
-__all__ = ["LAYERS", "TABLES"]
-
-#: The groups of scores in a self-supervised record, and the table that shows each.
-LAYERS = {
-    "output": "content-style/table-6",
-    "output_linear": "content-style/table-7",
-    "intermediate": "content-style/table-8",
-    "intermediate_linear": "content-style/table-9",
-}
+__all__ = ["POOLED", "TABLES"]
 
 _CAUSAL, _MPI3D = causal3dident.EXPERIMENT, mpi3d.EXPERIMENT
-_POOLED = {
+
+#: The columns of Tables 1, 10 and 11 that pool three axes.
+POOLED = {
     "object_position": ("object_x", "object_y", "object_z"),
     "rotation": ("rotation_phi", "rotation_theta", "rotation_psi"),
 }
@@ -38,17 +32,19 @@ def _job(experiment: Experiment[Any], profile: str, row: str, **changes: Any) ->
     return Job(experiment, experiment.configure(profile, **changes), row)
 
 
-def _views(experiment: Experiment[Any], table: str, repeated: str = "", **changes: Any) -> Plan:
-    """The rows of a published table. At ``laptop`` only those of ``repeated`` get three seeds."""
+def _views(
+    experiment: Experiment[Any], table: str, repeated: Sequence[str] = (), **changes: Any
+) -> Plan:
+    """The rows of a published table. At ``laptop`` only the ``repeated`` ones get three seeds."""
 
     def plan(profile: str) -> list[Job]:
         rows = _rows(table)
-        again = {"smoke": [], "laptop": repeated and _rows(repeated), "paper": rows}[profile]
+        again = {"smoke": [], "laptop": repeated, "paper": rows}[profile]
         return [
             _job(experiment, profile, views, views=views, seed=seed, **changes)
             for seed in range(3)
             for views in rows
-            if seed == 0 or views in list(again)
+            if seed == 0 or views in again
         ]
 
     return plan
@@ -57,7 +53,7 @@ def _views(experiment: Experiment[Any], table: str, repeated: str = "", **change
 def _pooled(record: Record) -> dict[str, Any]:
     """Tables 1, 10 and 11 pool the three axes, so their spread is partly between axes."""
     cells = dict(record.scores["output"])
-    for column, axes in _POOLED.items():
+    for column, axes in POOLED.items():
         cells[column] = [cells.pop(axis) for axis in axes]
     return cells
 
@@ -144,13 +140,13 @@ def _barlow_twins(name: str, weight: float) -> Table:
     return _causal_table(name, title, plan, from_each(_pooled))
 
 
-_SIMCLR = _views(_CAUSAL, "table-6", repeated="table-1")
+_SIMCLR = _views(_CAUSAL, "table-6", repeated=_rows("table-1"))
 
 TABLES = [
     _causal_table(
         "table-1",
         "SimCLR, class accuracy and kernel R² at the output, axes pooled",
-        _views(_CAUSAL, "table-1", repeated="table-1"),
+        _views(_CAUSAL, "table-1", repeated=_rows("table-1")),
         from_each(_pooled),
     ),
     *(

@@ -10,7 +10,14 @@ import torch
 from blockid.config import Precision
 from blockid.errors import UserError
 
-__all__ = ["autocast", "describe", "network_dtype", "resolve_device", "tensor_float"]
+__all__ = [
+    "autocast",
+    "describe",
+    "network_dtype",
+    "processor_name",
+    "resolve_device",
+    "tensor_float",
+]
 
 
 def resolve_device(name: str | torch.device = "auto") -> torch.device:
@@ -63,14 +70,20 @@ def tensor_float(precision: Precision = "auto") -> Iterator[None]:
         torch.backends.cuda.matmul.allow_tf32 = before
 
 
+def processor_name() -> str:
+    """The CPU's model, or failing that its architecture."""
+    if (cpuinfo := Path("/proc/cpuinfo")).is_file():
+        for line in cpuinfo.read_text().splitlines():
+            if "model name" in line:
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
 def describe(device: torch.device) -> str:
     """Name the hardware, for a record."""
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    name = platform.processor() or platform.machine()
-    if (cpuinfo := Path("/proc/cpuinfo")).is_file():
-        models = [line for line in cpuinfo.read_text().splitlines() if "model name" in line]
-        name = models[0].partition(":")[2].strip() if models else name
+    name = processor_name()
     if device.type == "mps":
         return f"{name} (MPS)"
     threads = torch.get_num_threads()

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from blockid.experiments.image_claims import ceilings
+from blockid.experiments.image_tables import POOLED
 from blockid.experiments.tables import TableResult
 from blockid.report import style
 from blockid.report.widgets import Chooser, Select, chooser
@@ -67,10 +68,8 @@ def heat_maps(result: TableResult, controls: TableResult, row: str = "untrained"
     """Ours, the paper's and their difference, above one row of ``controls``."""
     ours, published = result.grid(), result.grid("published_mean")
     untrained = {column: controls.mean(row, column) for column in controls.frame["column"]}
-    # The pooled tables average the three axes.
-    for pooled, prefix in (("object_position", "object_"), ("rotation", "rotation_")):
-        names = "xyz" if pooled == "object_position" else ("phi", "theta", "psi")
-        untrained[pooled] = float(np.mean([untrained.get(prefix + n, np.nan) for n in names]))
+    for pooled, axes in POOLED.items():
+        untrained[pooled] = float(np.mean([controls.mean(row, axis) for axis in axes]))
     ours.loc["untrained encoder"] = pd.Series(untrained)
     name = "our stand-in" if result.table.stand_in(result.profile) else "ours"
     return side_by_side({name: ours, "published": published.reindex(ours.index)})
