@@ -29,7 +29,7 @@ augmentation = None  # your own augmentation, as module:callable
 
 # %%
 from blockid.experiments.numerical import EXPERIMENT
-from blockid.experiments.numerical_live import live_config, plane_config
+from blockid.experiments.numerical.live import live_config, plane_config
 from blockid.report import notebook
 from blockid.report.figures import numerical as show
 from blockid.report.profiles import profile_changes

@@ -23,9 +23,9 @@ steps = None  # steps of the live run; None keeps the chapter's own choice
 
 # %%
 from blockid.experiments.numerical import EXPERIMENT
-from blockid.experiments.numerical_claims import APPENDIX_C1
-from blockid.experiments.numerical_live import plane_config
-from blockid.experiments.numerical_tables import study_config
+from blockid.experiments.numerical.claims import APPENDIX_C1
+from blockid.experiments.numerical.live import plane_config
+from blockid.experiments.numerical.tables import study_config
 from blockid.report import notebook
 from blockid.report.claims import claims_frame
 from blockid.report.figures import output_size as show

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from blockid.experiments import numerical
+from blockid.experiments.numerical import simulation
 from blockid.experiments.registry import experiments
 
 FOLDER = Path(__file__).with_name("fingerprints")
@@ -54,7 +55,7 @@ def test_results_change_only_with_the_revision(name):
 
 
 def test_the_guard_notices_a_slightly_different_loss(monkeypatch):
-    loss = numerical.info_nce
-    monkeypatch.setattr(numerical, "info_nce", lambda a, b, t, **k: loss(a, b, 1.2 * t, **k))
+    loss = simulation.info_nce
+    monkeypatch.setattr(simulation, "info_nce", lambda a, b, t, **k: loss(a, b, 1.2 * t, **k))
     stored = json.loads((FOLDER / "numerical.json").read_text())
     assert not matches(measure(numerical.EXPERIMENT), stored)

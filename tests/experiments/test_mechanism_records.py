@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from blockid.experiments import vae
-from blockid.experiments.mechanism_tables import TABLES
 from blockid.experiments.mechanisms.reading import trials
+from blockid.experiments.mechanisms.tables import TABLES
 
 BY_NAME = {table.name.removeprefix("mechanisms/"): table for table in TABLES}
 

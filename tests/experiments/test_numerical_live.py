@@ -4,8 +4,8 @@ import pytest
 
 from blockid.errors import UserError
 from blockid.experiments.numerical import EXPERIMENT
-from blockid.experiments.numerical_claims import CLAIMS
-from blockid.experiments.numerical_live import live_config, plane_config
+from blockid.experiments.numerical.claims import CLAIMS
+from blockid.experiments.numerical.live import live_config, plane_config
 from blockid.experiments.registry import get_table
 
 

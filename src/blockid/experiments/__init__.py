@@ -1,1 +1,1 @@
-"""One module for each experiment: a config, its profiles, and a run that yields a record."""
+"""The experiments (a config, profiles, and a run that yields a record) and their tables."""

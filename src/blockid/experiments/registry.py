@@ -1,4 +1,4 @@
-"""Finding experiments and tables: the ``EXPERIMENT`` and ``TABLES`` of this package's modules."""
+"""Finding experiments and tables: the ``EXPERIMENT`` and ``TABLES`` of the modules below here."""
 
 import functools
 import importlib
@@ -15,25 +15,23 @@ from blockid.experiments.tables import Table
 __all__ = ["experiments", "get_experiment", "get_table", "tables"]
 
 
-def _module_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(blockid.experiments.__path__)]
-
-
-def _module(name: str) -> ModuleType:
-    return importlib.import_module(f"blockid.experiments.{name}")
+def _modules() -> list[ModuleType]:
+    """Every module of this package and of its subpackages."""
+    found = pkgutil.walk_packages(blockid.experiments.__path__, "blockid.experiments.")
+    return [importlib.import_module(module.name) for module in found]
 
 
 @functools.cache
 def experiments() -> dict[str, Experiment[Any]]:
     """Every experiment, by name."""
-    found = (getattr(_module(name), "EXPERIMENT", None) for name in _module_names())
+    found = (getattr(module, "EXPERIMENT", None) for module in _modules())
     return {experiment.name: experiment for experiment in found if experiment is not None}
 
 
 @functools.cache
 def tables() -> dict[str, Table]:
     """Every table, by name, in natural order."""
-    found = [table for name in _module_names() for table in getattr(_module(name), "TABLES", ())]
+    found = [table for module in _modules() for table in getattr(module, "TABLES", ())]
     found.sort(key=lambda table: re.sub(r"\d+", lambda digits: digits[0].zfill(3), table.name))
     return {table.name: table for table in found}
 
@@ -41,8 +39,9 @@ def tables() -> dict[str, Table]:
 def get_experiment(name: str) -> Experiment[Any]:
     """One experiment, importing only its own module if the two share their name."""
     experiment: Experiment[Any] | None = None
-    if name in _module_names():
-        experiment = getattr(_module(name), "EXPERIMENT", None)
+    if name in (module.name for module in pkgutil.iter_modules(blockid.experiments.__path__)):
+        module = importlib.import_module(f"blockid.experiments.{name}")
+        experiment = getattr(module, "EXPERIMENT", None)
     experiment = experiment or experiments().get(name)
     if experiment is None:
         raise unknown("experiment", name, experiments())

@@ -1,1 +1,1 @@
-"""What the ICM paper's experiments share: settings, environments, pictures and plans of runs."""
+"""What the ICM paper's experiments share: settings, environments, plans, tables and claims."""

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from blockid.experiments import image_claims, mechanism_claims, numerical_claims
+from blockid.experiments import image_claims
+from blockid.experiments.mechanisms import claims as mechanism_claims
+from blockid.experiments.numerical import claims as numerical_claims
 
 __all__ = ["CLAIMS", "FIGURES", "PAPER_COSTS", "TABLES", "THEOREMS"]
 
