@@ -9,9 +9,7 @@
 # %% [markdown]
 # # Where Theorem 4.4 needs more
 #
-# A smooth map sends content to the uniform law on a cube of the same dimension. Must it be invertible?
-#
-# It need not be. The map can wrap content round the cube twice and still cover it evenly. This affects the last step of Theorem 4.4 of {cite:t}`vonkugelgen2021`, and the proposition that it quotes. We give four counterexamples, prove a repaired theorem, and test whether training ever finds such a map. The conclusion that style is discarded is untouched, and so are Theorems 4.2 and 4.3 and the paper's experiments.
+# **If a smooth map sends content to the uniform law on a cube of the same dimension, must it be invertible?** It need not be. The map can wrap content round the cube twice and still cover it evenly. This affects the last step of Theorem 4.4 of {cite:t}`vonkugelgen2021`, and the proposition that it quotes. We give four counterexamples, prove a repaired theorem, and test whether training ever finds such a map. The conclusion that style is discarded is untouched, and so are Theorems 4.2 and 4.3 and the paper's experiments.
 #
 # Read {doc}`maximum_entropy` first. One case of the repair uses a fact about covering maps, which we state where it is needed. The notebook runs in under half a minute.
 
@@ -44,9 +42,9 @@ chapter = notebook.start(globals())
 # Let $\mathcal M$ and $\mathcal N$ be simply connected, oriented $C^1$ manifolds without boundary, and let $h : \mathcal M \to \mathcal N$ be differentiable. If $h$ sends a density that is finite and positive to another such density, then $h$ is a bijection.
 # ```
 #
-# The intuition is appealing. To merge two points a map must fold, a fold has a crease where the Jacobian vanishes, and density would pile up without bound along the crease. That is correct on the line. In the plane, a map can overlap itself with no crease at all, as a spiral staircase does when seen from above.
+# Here both manifolds are open subsets of $\R^{n_c}$, and you can read them as such. The intuition is appealing. To merge two points a map must fold, a fold has a crease where the Jacobian vanishes, and density would pile up without bound along the crease. That is correct on the line. In the plane, a map can overlap itself with no crease at all, as a spiral staircase does when seen from above.
 #
-# To turn such a map $a$ into a counterexample to the theorem, let $f$ be the identity, add independent Gaussian style with Gaussian changes, and take $g(c, s) = a(c)$. Conditions (i) to (iii) hold. The code is invariant and uniform, so $\mathcal L(g) = 0$, the least value possible. If $a$ is not injective, $g$ does not block-identify content.
+# To turn such a map $a$ into a counterexample to the theorem, let $f$ be the identity, add independent Gaussian style with Gaussian changes, and take $g(c, s) = a(c)$. {prf:ref}`Conditions (i) to (iii) <invariance-conditions>` hold. The code is invariant and uniform, so the objective {eq}`maximum-entropy-objective` is $\mathcal L(g) = 0$, the least value possible. If $a$ is not injective, $g$ does not block-identify content.
 #
 # ## Wrapping the plane
 #
@@ -87,7 +85,7 @@ chapter.figure(draw.merging(TWOFOLD, chapter.seed))
 # ```{prf:example} The periodic wrap
 # :label: counterexamples-periodic
 #
-# Let $c_2$ be a standard normal plus an independent uniform variable on $(0, 1)$. Its density $\Phi(t) - \Phi(t - 1)$ is smooth and positive. Adding a uniform variable makes any fractional part uniform, so $\theta = 2\pi c_2$ satisfies the lemma. Now $a(c_1, c_2 + 1) = a(c_1, c_2)$, and every code has infinitely many preimages.
+# Keep $c_1$ standard normal. Independently, let $c_2$ be a standard normal plus a uniform variable on $(0, 1)$. Its density $\Phi(t) - \Phi(t - 1)$ is smooth and positive. Adding a uniform variable makes any fractional part uniform, so $\theta = 2\pi c_2$ satisfies the lemma. Now $a(c_1, c_2 + 1) = a(c_1, c_2)$, and every code that occurs has infinitely many preimages.
 # ```
 
 # %% mystnb={"image": {"alt": "Left: a cloud with many repeating horizontal colour bands. Middle: an evenly filled square. Right: a stack of parallel lines, so each angle has many values of the second content variable."}, "figure": {"caption": "The periodic wrap keeps only the fractional part of the second content variable, and is still exactly uniform.", "name": "fig-counterexamples-periodic"}}
@@ -171,9 +169,9 @@ verify("squaring", "fold", seed=chapter.seed)
 #
 # **(a)** The derivative $a'$ is continuous and never zero on an interval, so it keeps one sign and $a$ is strictly monotone. In fact, by {prf:ref}`darmois-unique`, $a$ is $F$ or $1 - F$, where $F$ is the distribution function.
 #
-# **(b)** Fix a code $y$. Its preimages are isolated, because $a$ is locally injective, and they form a compact set, so there are finitely many. Give them disjoint neighbourhoods on which $a$ is a diffeomorphism. Codes near enough to $y$ have one preimage in each, and have no others: otherwise a sequence of stray preimages, whose codes tend to $y$, would by properness accumulate at a preimage of $y$ outside those neighbourhoods.
+# **(b)** Fix a point $y$ of the cube. Its preimages are isolated, because $a$ is locally injective, and they form a compact set, so there are finitely many. Give them disjoint neighbourhoods on which $a$ is a diffeomorphism. Codes near enough to $y$ have one preimage in each, and have no others: otherwise a sequence of stray preimages, whose codes tend to $y$, would by properness accumulate at a preimage of $y$ outside those neighbourhoods.
 #
-# So the number of preimages is locally constant, hence constant, and $a$ is a *covering map* of the cube. The fact that we need about covering maps is that every path in the cube, and every deformation of a path, can be followed continuously in $\mathcal C$ {cite:p}`hatcher2002`. Suppose that two contents share a code, and join them by a path. Its image is a loop. The cube is convex, so the loop can be shrunk to its base point. Follow the shrinking in $\mathcal C$. The two ends cannot move, since they stay among the isolated preimages of one code, yet the path ends up constant. So the two contents were the same.
+# So the number of preimages is locally constant. The cube is connected, so that number is the same everywhere and is not zero, and $a$ is a *covering map* of the cube. The fact that we need about covering maps is that every path in the cube, and every deformation of a path, can be followed continuously in $\mathcal C$ {cite:p}`hatcher2002`. Suppose that two contents share a code, and join them by a path in the box $\mathcal C$. Its image is a loop. The cube is convex, so the loop can be shrunk to its base point. Follow the shrinking in $\mathcal C$. The two ends cannot move, since they stay among the isolated preimages of one code, yet the path ends up constant. So the two contents were the same.
 #
 # **(c)** Let $N(y)$ be the number of preimages of $y$. The change of variables formula, counted with multiplicity, says that $\int N(y)\, dy = \int |\det Da| = \int p_c = 1$. A uniform code reaches almost every $y$, so $N \ge 1$ almost everywhere, and hence $N = 1$ almost everywhere. If two contents shared a code, disjoint neighbourhoods of them would have open images that overlap, giving $N \ge 2$ on a set of positive volume. So none do.
 #
@@ -193,11 +191,11 @@ verify("squaring", "fold", seed=chapter.seed)
 #
 # ### How much is lost
 #
-# The ratio in the table has a meaning. Each preimage $c$ of a code $y$ contributes $p_c(c) / |\det Da(c)|$ to the density at $y$, and these contributions sum to one. So each is the *probability of that preimage, given the code*. The uncertainty about content that remains once the code is known is then
+# The ratio in the table measures the loss. Each preimage $c$ of a code $y$ contributes $p_c(c) / |\det Da(c)|$ to the density at $y$, and these contributions sum to one. So each is the *probability of that preimage, given the code*. The uncertainty about content that remains once the code is known is then the discrete entropy
 #
 # $$H\big(c \mid a(c)\big) = \E \log_2 \frac{|\det Da(c)|}{p_c(c)} \quad \text{bits}.$$ (counterexamples-bits)
 #
-# It is zero for the Darmois map, and exactly one bit for the twofold wrap. Under (D), a minimiser can lose only this *discrete* information, namely which sheet the content came from. It never loses a continuous direction.
+# It is zero for the Darmois map, and exactly one bit for the twofold wrap. Under (D), a minimiser can lose only this *discrete* information, namely which of the code's preimages was the content. It never loses a continuous direction.
 
 # %%
 verify("jacobian-bound", "one-sheet", "wrap-is-not-proper", seed=chapter.seed)
@@ -209,11 +207,11 @@ verify("jacobian-bound", "one-sheet", "wrap-is-not-proper", seed=chapter.seed)
 #
 # To detect merging, we take fresh samples and find each one's nearest neighbour in code space. A {py:func}`collision <blockid.theory.measures.collision_rate>` is a neighbour whose content is more than one standard deviation away. An injective code has almost none; a two-to-one code has about one half. We count a run as merging if its rate exceeds 0.1.
 
-# %% mystnb={"image": {"alt": "Five pairs of plots. In the first three, content is coloured like a single colour wheel. In the last two the colours repeat. The five squares of codes below look alike."}, "figure": {"caption": "Encoders trained on the theorem's objective, from seed 0. All five codes fill the square (bottom). From a random start the colours go round content once; from a planted start they still repeat after training.", "name": "fig-counterexamples-trained"}}
+# %% mystnb={"image": {"alt": "Five pairs of plots. In the first three, content is coloured like a single colour wheel. In the last two the colours repeat. The five squares of codes below look alike."}, "figure": {"caption": "From a random start the colours go round content once; from a planted start they still repeat after training. All five codes fill the square (bottom). Encoders trained on the theorem's objective, from seed 0.", "name": "fig-counterexamples-trained"}}
 table = chapter.load("content-style/non-injective")
 chapter.figure(draw.trained_sheets(table), records=[table])
 
-# %% mystnb={"image": {"alt": "A scatter plot with random starts along the bottom, at collision rates near zero, and planted starts well above them at similar horizontal positions."}, "figure": {"caption": "One marker per run. Planted runs merge contents and random ones do not, but the theorem's objective, on the horizontal axis, does not separate them. InfoNCE runs lie further right because their codes are less uniform.", "name": "fig-counterexamples-landings"}}
+# %% mystnb={"image": {"alt": "A scatter plot with random starts along the bottom, at collision rates near zero, and planted starts well above them at similar horizontal positions."}, "figure": {"caption": "Planted runs merge contents and random ones do not, but the theorem's objective, on the horizontal axis, does not separate them. Each mark is one run. InfoNCE runs lie further right because their codes are less uniform.", "name": "fig-counterexamples-landings"}}
 chapter.figure(draw.landings(table), records=[table])
 
 # %%
@@ -337,4 +335,4 @@ for centre in (0.03, 0.1, 0.5, 0.9, 0.97):
 #
 # - **The paper states** that every smooth minimiser block-identifies content. As printed, this has counterexamples, and so has Proposition A.2.
 # - **We proved** what stays true under (D). A minimiser discards all style, and is locally invertible in content. It is invertible if content is one-dimensional or the map is proper, and exactly when $|\det Da| = p_c$.
-# - **We only checked numerically,** in a small setting, that training from a random start avoids the counterexamples, although it can stop at a code that leaks style. The objective alone does not guarantee it, so it is worth measuring how well content can be predicted from a code, as the paper does.
+# - **We only checked numerically,** in a small setting, that training from a random start avoids the counterexamples, although it can stop at a code that leaks style. A low objective does not rule out merging, so it is worth measuring how well content can be predicted from a code, as {doc}`the paper's experiment <numerical>` does.

@@ -9,11 +9,9 @@
 # %% [markdown]
 # # The Darmois construction
 #
-# Given any well-behaved density, is there a smooth, invertible map that turns it into the uniform law on the unit cube?
+# **Is there a smooth, invertible map that turns any well-behaved density into the uniform law on the unit cube?** There is, and it can be written down: take one conditional distribution function after another. The construction plays two opposite roles. It provides an optimal encoder in Theorem 4.4 of {cite:t}`vonkugelgen2021`, and it is the reason why independence alone cannot identify latent variables. We prove its properties, compute it in four ways, and then use it against independent component analysis (ICA).
 #
-# There is, and it can be written down: take one conditional distribution function after another. The construction plays two opposite roles. It provides the optimal encoder in Theorem 4.4 of {cite:t}`vonkugelgen2021`, and it is the reason why independence alone cannot identify latent variables. We prove its properties, compute it in four ways, and then use it against independent component analysis (ICA).
-#
-# You need conditional densities and the change of variables formula. The chapter does not depend on the earlier ones, and runs in about half a minute.
+# You need conditional densities and the change of variables formula. Only the first exercise depends on the earlier chapters. The notebook runs in about half a minute.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -43,7 +41,7 @@ generator = torch.Generator().manual_seed(chapter.seed)
 #
 # The map stretches the line where the density is high, and squeezes it where the density is low.
 #
-# In two dimensions, doing this to each coordinate separately gives uniform *margins*, but leaves the coordinates dependent. Instead, flatten $c_1$ first. Then treat each vertical line as a one-dimensional problem of its own, and flatten $c_2$ with its distribution *given* $c_1$. Here is the result for a mixture of four Gaussians.
+# In two dimensions, doing this to each coordinate separately gives uniform *marginals*, but leaves the coordinates dependent. Instead, flatten $c_1$ first. Then treat each vertical line as a one-dimensional problem of its own, and flatten $c_2$ with its distribution *given* $c_1$. Here is the result for a mixture of four Gaussians.
 
 # %% mystnb={"image": {"alt": "Three squares. Four clusters of points under a regular grid become stretched sideways, and then fill the square evenly under a wavy grid."}, "figure": {"caption": "Step 1 slides whole columns sideways until each holds the same mass. Step 2 slides points within each column until it is evenly filled. Vertical lines (blue) stay vertical; horizontal lines (orange) bend.", "name": "fig-darmois-steps"}}
 mixture = mixed_sources()
@@ -58,7 +56,7 @@ chapter.figure(draw.steps(mixture, mixture.sample(1500, generator)))
 # $$d_i(c) = P(C_i \le c_i \mid C_1 = c_1, \dots, C_{i-1} = c_{i-1}), \qquad i = 1, \dots, n.$$
 # ```
 #
-# Statisticians also know it as the Rosenblatt transformation {cite:p}`rosenblatt1952`. To make it a diffeomorphism we need a hypothesis, which Gaussians and their mixtures satisfy.
+# Statisticians also know it as the Rosenblatt transformation {cite:p}`rosenblatt1952`. To make it a {term}`diffeomorphism` we need a hypothesis, which Gaussians and their mixtures satisfy.
 #
 # ```{prf:assumption} Condition (D)
 # :label: darmois-condition
@@ -142,7 +140,7 @@ own = QuadratureDarmois(banana, bounds=[(-4, 4), (-4, 9)])
 #
 # $$d_i = \sum_m w_m\, \Phi\big((c_i - \mu_m) / \sigma_m\big),$$
 #
-# and maximise the mean of $\log \det Dd$, which is the log-likelihood. This is an autoregressive flow. Why should it learn the Darmois map, rather than some other map to the uniform law? Because no other has its shape.
+# and maximise the mean of $\log \det Dd$, which is the log-likelihood. This is an autoregressive {term}`flow`. Why should it learn the Darmois map, rather than some other map to the uniform law? Because no other has its shape.
 #
 # ```{prf:proposition} Uniqueness
 # :label: darmois-unique
@@ -168,7 +166,7 @@ chapter.figure(draw.quantile_grids(maps))
 verify("darmois-quadrature", "darmois-learned", seed=chapter.seed)
 
 # %% [markdown]
-# Now move through the maps yourself.
+# Choose a density below, and follow its points through the map.
 
 # %%
 shown = {"mixture": mixture, "Gaussian": gaussian, "your density": own}
@@ -216,7 +214,7 @@ chapter.glue(
 )
 
 # %% [markdown]
-# Each Darmois component has a rank correlation with *both* sources, of at least {glue:text}`first:.2f` for the first and {glue:text}`second:.2f` for the second. Identification needs more information than single views carry. In the paper, the extra information is the second view.
+# Each Darmois component follows *both* sources. The weaker of its two rank correlations has size {glue:text}`first:.2f` for $d_1$ and {glue:text}`second:.2f` for $d_2$. Identification needs more information than single views carry. In the first paper, the extra information is the second {term}`view`. In the second, it is the shape of the prior: see {doc}`icm_theory`.
 #
 # ## Exercises
 #

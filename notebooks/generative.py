@@ -9,11 +9,9 @@
 # %% [markdown]
 # # Invertible encoders: Theorems 4.2 and 4.3
 #
-# An invariant code holds only content, but it may hold too little: a constant is invariant. What makes a code keep *all* of the content?
+# **What makes an invariant code keep *all* of the content?** Invariance alone does not, since a constant is invariant. The first two theorems of {cite:t}`vonkugelgen2021` answer with invertibility. An encoder that is a bijection of the whole latent space cannot lose anything, and a short topological argument shows that it cannot hide content in its style block either. We prove both theorems, and then run two experiments that the paper does not.
 #
-# The first two theorems of {cite:t}`vonkugelgen2021` answer with invertibility. An encoder that is a bijection of the whole latent space cannot lose anything, and a short topological argument shows that it cannot hide content in its style block either. We prove both theorems, and then run two experiments that the paper does not.
-#
-# Read {doc}`invariance` first. The notebook trains a few small flows, in about half a minute on one core.
+# Read {doc}`invariance` first. The notebook trains a few small invertible networks, or {term}`flows <flow>`, in about half a minute on one core.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -38,7 +36,7 @@ chapter = notebook.start(globals())
 # %% [markdown]
 # ## Content cannot hide in the style block
 #
-# Let the encoder $g$ return a whole latent $(\hat c, \hat s)$, and put $h = g \circ f$. If $\hat c$ is invariant, {prf:ref}`invariance-lemma` gives $h$ a triangular form,
+# In this chapter the encoder $g$ returns a whole latent $(\hat c, \hat s)$, and {term}`block-identification <block-identifiability>` concerns its *content code* $\hat c = g(x)_{1:n_c}$. Put $h = g \circ f$. If $\hat c$ is invariant, {prf:ref}`invariance-lemma` gives $h$ a triangular form,
 #
 # $$h(c, s) = \big(a(c),\; b(c, s)\big).$$
 #
@@ -77,11 +75,11 @@ chapter.figure(draw.fibres())
 # ```{prf:theorem} A generative model identifies content (the paper's Theorem 4.2)
 # :label: generative-theorem-4-2
 #
-# Let the data follow {prf:ref}`invariance-model` and satisfy conditions (i) to (iii). Let a model of the same form, on the same latent space and with mixing $\hat f$, satisfy them too. If the model gives $(x, \tilde x)$ the same law as the data, then $g = \hat f^{-1}$ block-identifies content.
+# Let the data follow {prf:ref}`invariance-model` and satisfy {prf:ref}`conditions (i) to (iii) <invariance-conditions>`. Let a model of the same form, on the same latent space and with mixing $\hat f$, satisfy them too. If the model gives $(x, \tilde x)$ the same law as the data, then $g = \hat f^{-1}$ block-identifies content.
 # ```
 #
 # ```{prf:proof}
-# Consider the set of pairs $E = \{(x, \tilde x) : g(x)_{1:n_c} = g(\tilde x)_{1:n_c}\}$. Under the model, $g$ recovers the model's own latents, whose content is copied, so $E$ has probability one. The two laws are equal, so $E$ has probability one under the data as well.
+# Consider the event that $g(x)_{1:n_c} = g(\tilde x)_{1:n_c}$. Under the model, $g$ recovers the model's own latents, whose content is copied, so the event has probability one. The two laws are equal, so it has probability one under the data as well.
 #
 # Thus the first $n_c$ coordinates of $h = g \circ f$ are invariant, and by {prf:ref}`invariance-lemma` they are a function $a(c)$. By (i) for both mixings, $h$ is a diffeomorphism of $\mathcal Z$, so {prf:ref}`generative-block-lemma` makes $a$ invertible. ∎
 # ```
@@ -136,7 +134,7 @@ verify("block-determinant", "helix", seed=chapter.seed)
 #
 # For **Theorem 4.3** we minimise 100 times the alignment loss plus the negative log-likelihood of single views. The second term is our addition. It never sees a pair, and $f^{-1}$ minimises both terms at once, so every exact minimiser is still one that the theorem covers. Its job is to stop the flow from shrinking the code.
 #
-# A kernel ridge regression then predicts the true latents from the whitened content code, on held-out samples. Style is independent of content here, so block identification means a content $R^2$ near 1 and a style $R^2$ near 0. Here is one run, which you can change through the parameters above.
+# A kernel {term}`probe` then predicts the true latents from the {term}`whitened <whitening>` content code. Style is independent of content here, so block-identification means a content $R^2$ near 1 and a style $R^2$ near 0. We also report the code's *spread*, its standard deviation in its widest direction before whitening. Here is one run, which you can change through the parameters above.
 
 # %% mystnb={"image": {"alt": "Two scatter plots of the same cloud of codes. By default the upper is shaded smoothly from one side to the other, and the colours of the lower are shuffled."}, "figure": {"caption": "The content code of the live run, coloured by a true content variable (top) and by a true style variable (bottom). A code that identifies content shows a smooth gradient above and no pattern below.", "name": "fig-generative-live"}}
 live = chapter.run(
@@ -176,7 +174,7 @@ chapter.glue(
 # %% mystnb={"image": {"alt": "A grid of scatter plots, one column per objective. Only the content colouring forms a gradient, except for single views, where the style colouring does. The two codes trained on alignment alone are tiny."}, "figure": {"caption": "Content codes for the five objectives, from seed 0. Without pairs the code follows style as readily as content. The ticks show how far alignment alone shrinks a code.", "name": "fig-generative-codes"}}
 chapter.figure(draw.codes(drawn_runs(table)), records=[table])
 
-# %% mystnb={"image": {"alt": "Three dot plots of content score, style score and spread for five objectives. The top two rows cluster at content one, style zero and spread near one. The other rows are scattered."}, "figure": {"caption": "One dot per seed. The dotted lines are the bounds that the checks require. The first two objectives meet both for every seed, and neither control does.", "name": "fig-generative-scores"}}
+# %% mystnb={"image": {"alt": "Three dot plots of content score, style score and spread for five objectives. The top two rows cluster at content one, style zero and spread near one. The other rows are scattered."}, "figure": {"caption": "The first two objectives keep content and drop style for every seed, and neither control does both. Each dot is one seed, and the dotted lines are the bounds that the checks require.", "name": "fig-generative-scores"}}
 chapter.figure(draw.scores_by_seed(table), records=[table])
 
 # %%
@@ -185,7 +183,7 @@ chapter.table("content-style/flows")
 # %% [markdown]
 # **Both theorems show up in training.** Over {glue:text}`seeds` seeds, the worst content score is {glue:text}`pair_content:.3f` for the likelihood of pairs and {glue:text}`align_content:.3f` for alignment. The highest style scores are {glue:text}`pair_style:.3f` and {glue:text}`align_style:.3f`.
 #
-# **Pairs are what identifies.** Fitted to single views, the same flow averages {glue:text}`single_content:.2f` on content and {glue:text}`single_style:.2f` on style. Any rotation of a standard normal latent fits single views equally well, so nothing prefers the true split.
+# **Without pairs nothing is identified.** Fitted to single views, the same flow averages {glue:text}`single_content:.2f` on content and {glue:text}`single_style:.2f` on style. Any rotation of a standard normal latent fits single views equally well, so nothing prefers the true split.
 #
 # **Without invertibility the code collapses.** The ordinary network shrinks its code to a spread of {glue:text}`collapsed_spread:.3f`. Whitening magnifies what is left, which is why its content score, {glue:text}`collapsed_content:.2f`, is not zero.
 #

@@ -9,15 +9,15 @@
 # %% [markdown]
 # # What a degenerate prior identifies
 #
-# {doc}`darmois` showed that independence alone cannot identify latent variables. {cite:t}`wang2022` do not use pairs of views to escape this. They give the prior a special *shape*: each sample activates one mechanism, and the latents of all others are exactly zero. What does that shape identify?
+# **What can the shape of a prior identify, without pairs of views?** It can identify which {term}`mechanism` produced a sample, up to a relabelling. By itself, it does not separate a mechanism's own latents from those that all mechanisms share. We prove the first statement and give counterexamples for the second.
 #
-# It identifies which mechanism produced a sample, up to a relabelling. By itself, it does not separate a mechanism's own latents from those that all mechanisms share. We prove the first statement and give counterexamples for the second.
+# This is the theory of the second paper, {cite:t}`wang2022`. Independence alone cannot identify latent variables, as {doc}`darmois` shows. The paper's way out is a {term}`degenerate prior`: each sample activates one mechanism, and the latents of all others are exactly zero.
 #
 # ```{note}
 # We worked from the paper's appendix, which states and proves Lemma 3 and Theorem 4. We did not have the main text. It may impose further conditions that exclude the examples below, so our conclusions concern the statements as the appendix gives them.
 # ```
 #
-# You need linear algebra, Jacobians and connected sets. In this chapter $g$ is a *generator*, and $K$ counts mechanisms. Nothing is trained, so the notebook runs in seconds.
+# You need linear algebra, Jacobians and connected sets; only the exercises use the earlier chapters. Here $g$ is a *generator*, from latents to observations, and $K$ counts mechanisms. Nothing is trained, so the notebook runs in seconds.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -40,14 +40,14 @@ chapter = notebook.start(globals())
 # ```{prf:definition} Degenerate mixture prior
 # :label: icm-theory-prior
 #
-# The latent is $z = (z_{G_1}, \dots, z_{G_K}, z_T)$ in $\mathcal Z = \R^n$, with $K \ge 2$. Draw a label $k$, giving each a positive probability. Draw $z_{G_k}$ from a Gaussian, and set every other $z_{G_j}$ to zero. Draw $z_T$ from a Gaussian, independently.
+# The latent is $z = (z_{G_1}, \dots, z_{G_K}, z_T)$ in $\mathcal Z = \R^n$, with $K \ge 2$. Draw a label $k$, giving each a positive probability. Draw $z_{G_k}$ from a Gaussian, and set every other $z_{G_j}$ to zero. Draw the shared block $z_T$ from a Gaussian, independently. All the Gaussians have full rank.
 # ```
 #
 # The prior has no density on $\mathcal Z$. It lives on a union of linear subspaces, which we call *sheets*:
 #
 # $$M = M_1 \cup \dots \cup M_K, \qquad M_k = \{z : z_{G_j} = 0 \text{ for all } j \ne k\}.$$
 #
-# Any two sheets meet in the *spine* $M_0$, where all the $z_{G_j}$ are zero. The spine has probability zero, so almost every latent lies on exactly one sheet, and that sheet is its label.
+# Any two sheets meet in the *spine* $M_0$, where all the $z_{G_j}$ are zero. The spine has probability zero, so almost every latent lies on exactly one sheet, and that sheet is its label. The {doc}`trained model <mechanisms>` also hands its generator the label as a one-hot vector $z_C$, but the latent of the paper's theorem has none.
 
 # %% mystnb={"image": {"alt": "Left: two planes of points that cross along a vertical line. Right: from above they form a plus sign, and the blended points form a diagonal cross."}, "figure": {"caption": "The support of the prior for two mechanisms, with one coordinate shown for each block. A map that blends the two mechanisms' coordinates (grey) moves samples off the support, so it cannot preserve the prior.", "name": "fig-icm-theory-support"}}
 chapter.figure(draw.support(chapter.seed))
@@ -58,7 +58,7 @@ chapter.figure(draw.support(chapter.seed))
 # ```{prf:lemma} The paper's Lemma 3
 # :label: icm-theory-lemma-3
 #
-# Let the true generator $g^*$ and a learned one $g$ be diffeomorphisms from $\mathcal Z$ to $\mathcal X$. Then $g = g^* \circ h$ for exactly one diffeomorphism $h$ of $\mathcal Z$.
+# Let the true generator $g^*$ and a learned one $g$ be {term}`diffeomorphisms <diffeomorphism>` from $\mathcal Z$ to $\mathcal X$. Then $g = g^* \circ h$ for exactly one diffeomorphism $h$ of $\mathcal Z$.
 # ```
 #
 # ```{prf:proof}
@@ -146,7 +146,7 @@ verify("blocks-can-mix", seed=chapter.seed)
 # ```{prf:proof}
 # For a point $p$ of $M$, let $V_p$ be the set of velocities at $p$ of smooth curves that stay in $M$. The map $h$ and its inverse carry such curves to such curves, so the invertible linear map $Dh(p)$ sends $V_p$ onto $V_{h(p)}$.
 #
-# **Step 1: the spine goes to the spine.** Near a point of $M_k$ off the spine, $M$ coincides with $M_k$, so $V_p = M_k$, a linear subspace. On the spine, a curve can set off into any sheet, and $V_p = M$. That is not a subspace, because adding vectors from two sheets activates two blocks. A linear isomorphism preserves being a subspace, so $h(M_0) = M_0$.
+# **Step 1: the spine goes to the spine.** Near a point of $M_k$ off the spine, $M$ coincides with $M_k$, so $V_p = M_k$, a linear subspace. On the spine, a curve can set off into any sheet, and it can do nothing else, because its difference quotients lie in the closed set $M$. So there $V_p = M$. That is not a subspace, because adding vectors from two sheets activates two blocks. A linear isomorphism preserves being a subspace, so $h(M_0) = M_0$.
 #
 # **Step 2: pieces go to pieces.** Without its spine, $M$ falls into connected pieces. A sheet whose block has two or more coordinates gives one piece. A sheet whose block has one coordinate gives two halves, positive and negative. Since $h$ is continuous and preserves $M \setminus M_0$, it sends each piece into a single piece. It remains to show that two halves are not sent to different sheets.
 #
@@ -159,13 +159,13 @@ verify("blocks-can-mix", seed=chapter.seed)
 # **Step 4: it is a permutation.** In the same way, $h^{-1}$ sends each sheet $M_j$ into some $M_{\sigma(j)}$. Then $M_k \subseteq h^{-1}(M_{\pi(k)}) \subseteq M_{\sigma(\pi(k))}$. No sheet contains another, so $\sigma(\pi(k)) = k$ and both inclusions are equalities. Diffeomorphic subspaces have the same dimension. ∎
 # ```
 #
-# With {prf:ref}`icm-theory-preserves`, this says that a generator which fits the data exactly sorts them into the true mechanisms, without any labels. The ambient diffeomorphism is a real assumption: it requires the true mechanisms' sets of images to cross along a common spine, as the sheets do.
+# With {prf:ref}`icm-theory-preserves`, this says that a generator which fits the data exactly sorts them into the true mechanisms, without any labels. That the generators are diffeomorphisms of the whole space is a real assumption: it requires the true mechanisms' sets of images to cross along a common spine, as the sheets do.
 
 # %%
 verify("label-is-identified", seed=chapter.seed)
 
 # %% [markdown]
-# A trained ICM may well separate $z_G$ from $z_T$ in practice, and the paper offers latent traversals as evidence that it does. Its networks, its losses and its optimiser may all favour simple maps over the twists above. Our point is only that such a separation does not follow from the prior and a perfect fit.
+# A trained ICM may well separate $z_G$ from $z_T$ in practice, and the paper offers {term}`traversals <traversal>` as evidence that it does. Its networks, its losses and its optimiser may all favour simple maps over the twists above. Our point is only that such a separation does not follow from the prior and a perfect fit. {doc}`mechanisms` measures it in trained models.
 #
 # ## Exercises
 #
@@ -202,7 +202,7 @@ print(f"mean change of the shared block: {(image - z)[:, 4:].norm(dim=1).mean():
 # ```{exercise} Without degeneracy
 # :label: icm-theory-full-support
 #
-# Replace the prior by a mixture of two well-separated Gaussians of full rank in the plane. Use the Darmois map to build a diffeomorphism that preserves this prior and scrambles the label.
+# Replace the prior by a mixture of two well-separated Gaussians of full rank in the plane. Use the {term}`Darmois map` to build a diffeomorphism that preserves this prior and scrambles the label.
 # ```
 #
 # ```{solution-start} icm-theory-full-support

@@ -9,11 +9,9 @@
 # %% [markdown]
 # # Invariance forces content
 #
-# Suppose that an encoder gives both views of every pair the same code. Can that code still depend on style?
+# **If an encoder gives both views of every pair the same code, can that code still depend on style?** It cannot, provided that each style variable sometimes changes, and can then change by any small amount. This one lemma is the second step in the proofs of all three theorems of {cite:t}`vonkugelgen2021`. We prove it, watch it hold in numbers, and then freeze one style variable and watch it fail.
 #
-# It cannot, provided that each style variable sometimes changes, and can then change by any small amount. This one lemma is the middle step in all three theorems of {cite:t}`vonkugelgen2021`. We set up the model, prove the lemma in four steps, watch it hold in numbers, and then freeze one style variable and watch it fail.
-#
-# You need multivariable calculus and the idea of an open set. Nothing is trained, so the notebook runs in seconds. Boxed statements are numbered through the book; where one comes from a paper, its title gives the paper's own number, which is the one that the prose uses.
+# Read {doc}`setting` first. You need multivariable calculus, and open and connected sets. Nothing is trained, so the notebook runs in seconds.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -31,7 +29,7 @@ chapter = notebook.start(globals())
 # %% [markdown]
 # ## The model
 #
-# Think of a photograph and an augmented copy of it. Some of what produced the photograph, such as the kind of object, is the same in the copy: that is *content*. The rest, such as colour or position, may differ: that is *style*. The paper makes this precise by letting the augmentation act on hidden variables.
+# A proof needs the model of {doc}`setting` in full. Here and throughout, a {term}`law` is a probability distribution, and {term}`smooth` means infinitely differentiable.
 #
 # ```{prf:definition} Pairs of views (the paper's Assumptions 3.1 and 3.2)
 # :label: invariance-model
@@ -44,31 +42,25 @@ chapter = notebook.start(globals())
 # We observe only the views $x = f(z)$ and $\tilde x = f(\tilde z)$.
 # ```
 #
-# Nothing here is assumed to be independent. Content variables may depend on each other, and style may depend on content. The theorems add three conditions.
+# A set is *simply connected* if it is in one piece and every loop in it can be shrunk to a point. No variable is assumed to be independent of any other. The theorems add three conditions.
 #
 # ```{prf:assumption} The paper's conditions (i) to (iii)
 # :label: invariance-conditions
 #
-# (i) The mixing $f : \mathcal Z \to \mathcal X$ is a diffeomorphism: it is smooth, and has a smooth inverse.
+# (i) The mixing $f : \mathcal Z \to \mathcal X$ is a {term}`diffeomorphism`: it is smooth, and has a smooth inverse.
 #
 # (ii) The density $p_z$ is smooth, and positive almost everywhere.
 #
 # (iii) Every style index $l$ lies in some set $A$ with $p_A(A) > 0$, for which $q_A$ is smooth in both arguments together, and $q_A(\cdot \mid s_A)$ is positive near $s_A$ for every $s_A$.
 # ```
 #
-# Condition (i) says that a view loses nothing, and (ii) that every region of latents occurs. Condition (iii) says that every style variable can be nudged. What can we hope to learn? Not $c$ itself: if we rename content by any diffeomorphism and let $f$ undo the renaming, the views stay the same. So the goal is content up to a renaming.
+# Condition (i) says that a view loses nothing, and (ii) that every region of latents occurs. Condition (iii) says that every style variable can be nudged. What can we hope to learn? Not $c$ itself: if we rename content by any diffeomorphism and let $f$ undo the renaming, the views stay the same. So the goal is content up to a renaming: a code $a(c)$ with $a$ invertible, as in {prf:ref}`def-setting-block-identification`.
 #
-# ```{prf:definition} Block identification (the paper's Definition 4.1)
-# :label: invariance-block
-#
-# An encoder $g$ *block-identifies* content if its content code $\hat c = g(x)_{1:n_c}$ equals $a(c)$ for an invertible function $a$. We read "invertible" as injective.
-# ```
-#
-# The definition asks for two things. The code holds **only content**, because it is a function of $c$. It holds **all content**, because that function is injective. This chapter proves the first half for all three theorems. They differ only in how they get the second.
+# Such a code holds **only content**, because it is a function of $c$, and **all content**, because that function is injective. This chapter proves the first half for all three theorems. They differ only in how they get the second.
 #
 # ## A picture first
 #
-# Write a code as a function of the latent, $u = g \circ f$. Call $u$ *invariant* if $u(z) = u(\tilde z)$ with probability one. With one variable of each kind, a pair is a vertical segment in the $(c, s)$ plane, and invariance says that both of its ends lie on the same level set of $u$.
+# A code is a function of the observation, and hence of the latent: write it as $u(z)$. Call $u$ {term}`invariant` if $u(z) = u(\tilde z)$ with probability one. With one variable of each kind, a pair is a vertical segment in the $(c, s)$ plane, and invariance says that both of its ends lie on the same level set of $u$.
 
 # %% mystnb={"image": {"alt": "Three plots of vertical segments over level curves. With vertical level curves all segments are blue; with tilted ones all are orange; with a local bump only segments that end in the bump are orange."}, "figure": {"caption": "Grey curves are level sets of a code, and each segment is a pair. Pairs drawn with orange crosses get two different codes. Even a small, local dependence on style is caught by the pairs that have an end in it.", "name": "fig-invariance-level-sets"}}
 chapter.figure(draw.level_sets(chapter.seed))
@@ -81,7 +73,7 @@ chapter.figure(draw.level_sets(chapter.seed))
 # ```{prf:lemma} Invariance lemma (Step 2 of the paper's three proofs)
 # :label: invariance-lemma
 #
-# Assume conditions (ii) and (iii). If $u : \mathcal Z \to \R^m$ is continuously differentiable and invariant, then $u(c, s) = a(c)$ for some function $a$, which is as smooth as $u$.
+# Assume conditions (ii) and (iii). If $u : \mathcal Z \to \R^k$ is continuously differentiable and invariant, then $u(c, s) = a(c)$ for some function $a$, which is as smooth as $u$.
 # ```
 #
 # ```{prf:proof}
@@ -128,7 +120,7 @@ chapter.figure(draw.proof_sets())
 chapter.figure(draw.invariant_monomials(chapter.seed))
 
 # %% [markdown]
-# Each numerical check in this book makes its measurements twice: where the statement should hold, and on a *negative control* that lacks one of its ingredients. The control has to break a bound (✗), or the check would show nothing. `blockid verify` runs the same checks from the command line. They are evidence that we have stated and coded things correctly; they do not replace a proof.
+# Each numerical check in this book makes its measurements twice: where the statement should hold, and on a {term}`negative control` that lacks one of its ingredients. The control has to break a bound (✗), or the check would show nothing. {doc}`One command <../book/manual/verify>` runs the same checks outside the book. They are evidence that we have stated and coded things correctly; they do not replace a proof.
 
 # %%
 checks = verify("invariant-cubics", "psi-is-positive", seed=chapter.seed)
@@ -146,7 +138,7 @@ chapter.glue(psi=checks.case("psi-is-positive", "P(ψ > 0)"))
 #
 # $$u(z) = \Phi\big((c + s_2)/\sqrt 2\big).$$
 #
-# It is invariant. It is also uniform on $(0, 1)$, which is all else that the objective of Theorem 4.4 asks for (see {doc}`maximum_entropy`). So it is an optimal code, and yet it depends on $s_2$ as much as on $c$.
+# Here $\Phi$ is the standard normal distribution function. The code is invariant. It is also uniform on $(0, 1)$, which is all else that the objective of Theorem 4.4 asks for (see {doc}`maximum_entropy`). So it is an optimal code, and yet it depends on $s_2$ as much as on $c$.
 
 # %% mystnb={"image": {"alt": "Left: the code against content, widely scattered and shaded by style. Middle: the two views' codes lie on the diagonal. Right: about half of the points leave the diagonal."}, "figure": {"caption": "A code that is half style is perfectly aligned while that style is frozen. Once the style changes again, alignment exposes it.", "name": "fig-invariance-leak"}}
 chapter.figure(draw.frozen_leak(chapter.seed))
@@ -164,7 +156,7 @@ chapter.glue(
 # %% [markdown]
 # The code explains a share {glue:text}`leak_r2:.2f` of the variance of $s_2$, at no cost in the objective. With $s_2$ changing again it would pay {glue:text}`leak_cost:.3f`.
 #
-# This is the practical meaning of the lemma. Content is not what we care about; it is **whatever the augmentations leave alone**. A nuisance that no augmentation touches counts as content, and competes for room in the code.
+# This is the practical meaning of the lemma. Content is **whatever the augmentations leave alone**, whether or not we care about it. A nuisance that no augmentation touches counts as content, and competes for room in the code.
 #
 # ## Exercises
 #
@@ -241,6 +233,6 @@ print(f"correlation of code and style: {torch.corrcoef(torch.stack([s.sign(), s]
 #
 # ## Recap
 #
-# - **The paper states, and we proved,** that a smooth invariant code is a function of content alone.
+# - **The paper states, and we proved,** that a smooth invariant code is a function of content alone, if every style variable can change.
 # - **We checked numerically** that the invariant cubics are the polynomials in content, and that a frozen style leaks into an optimal code.
 # - **Still missing** is "all content": a constant code is invariant too. {doc}`generative` rules that out by making the encoder invertible, and {doc}`maximum_entropy` by rewarding entropy.

@@ -9,9 +9,7 @@
 # %% [markdown]
 # # Maximum entropy: Theorem 4.4 and InfoNCE
 #
-# Contrastive encoders are not invertible: they squeeze an image into a few numbers. What stops such a code from collapsing, and does the answer carry a guarantee?
-#
-# Theorem 4.4 of {cite:t}`vonkugelgen2021` replaces invertibility by a reward for entropy. We prove that its best codes are exactly the invariant, uniform ones, and so hold only content. We then show in what sense InfoNCE approximates this objective, and train on both. The theorem's last step, from "uniform" to "all content", needs more care and has {doc}`its own chapter <counterexamples>`.
+# **What stops a code from collapsing, if the encoder is not invertible?** A reward for {term}`entropy` does. Practical encoders squeeze an image into a few numbers, so Theorem 4.4 of {cite:t}`vonkugelgen2021` puts that reward in the place of invertibility. We prove that its best codes are exactly the invariant, uniform ones, and so hold only content. We then show in what sense the contrastive loss {term}`InfoNCE` approximates this objective, and train on both. The theorem's last step, from "uniform" to "all content", needs more care and has {doc}`its own chapter <counterexamples>`.
 #
 # Read {doc}`invariance` and {doc}`darmois` first. The notebook runs in under half a minute.
 
@@ -39,7 +37,7 @@ chapter = notebook.start(globals())
 # %% [markdown]
 # ## The objective
 #
-# Confine the code to the unit cube, $g : \mathcal X \to (0, 1)^{n_c}$. The *differential entropy* of a code with density $q$ is $H = -\int q \log q$. A code without a density, such as one that lies on a curve, has $H = -\infty$. The paper's objective is
+# Confine the code to the unit cube, $g : \mathcal X \to (0, 1)^{n_c}$. The *differential entropy* of a code with density $q$ is $H = -\int q \log q$. A code without a density, such as one that lies on a curve, has $H = -\infty$. The paper's objective, which it calls AlignMaxEnt, is
 #
 # $$\mathcal L(g) = \underbrace{\E\, \lVert g(x) - g(\tilde x) \rVert^2}_{\text{alignment}} \;-\; \underbrace{H\big(g(x)\big)}_{\text{entropy}}.$$ (maximum-entropy-objective)
 #
@@ -52,7 +50,7 @@ chapter.figure(draw.aligned_codes(chapter.seed))
 # ```{prf:theorem} The paper's Theorem 4.4, as printed
 # :label: maximum-entropy-theorem-4-4
 #
-# Let the data follow {prf:ref}`invariance-model` and satisfy conditions (i) to (iii). Any smooth $g : \mathcal X \to (0, 1)^{n_c}$ that minimises $\mathcal L$ block-identifies content.
+# Let the data follow {prf:ref}`invariance-model` and satisfy {prf:ref}`conditions (i) to (iii) <invariance-conditions>`. Any smooth $g : \mathcal X \to (0, 1)^{n_c}$ that minimises $\mathcal L$ block-identifies content.
 # ```
 #
 # The paper's proof has three steps: minimisers are invariant and uniform; so they depend on content alone; so they are invertible functions of it. We prove the first two here. The third does not hold without a further hypothesis, which {prf:ref}`counterexamples-repaired` supplies.
@@ -95,7 +93,7 @@ chapter.figure(draw.aligned_codes(chapter.seed))
 # A minimiser does at least as well as $g^*$, so both of its terms are zero. Zero alignment makes $g \circ f$ invariant, and {prf:ref}`invariance-lemma` gives $a$. Zero entropy makes $a(c)$ uniform, by {prf:ref}`maximum-entropy-uniform`. ∎
 # ```
 #
-# Note that $g^*$ is only a witness. Nobody has to compute it, and a trained encoder need not resemble it. Note too that the code must have exactly $n_c$ coordinates, and that any positive weight on the alignment term gives the same minimisers.
+# The encoder $g^*$ is only a witness that zero can be reached. Nobody has to compute it, and a trained encoder need not resemble it. The argument needs a code of exactly $n_c$ coordinates, and it works with any positive weight on the alignment term.
 
 # %%
 verify("maximum-entropy", "darmois-is-optimal", seed=chapter.seed)
@@ -124,7 +122,7 @@ verify("kinked-marginal", "kinked-marginal-symbolic", seed=chapter.seed)
 # %% [markdown]
 # ## InfoNCE approximates the objective
 #
-# In practice nobody computes an entropy. For a batch of $K$ pairs with codes $y_i = g(x_i)$ and $\tilde y_i = g(\tilde x_i)$, contrastive learning minimises {py:func}`~blockid.losses.info_nce`, whose mean is
+# In practice nobody computes an entropy. For a batch of $K$ pairs with codes $y_i = g(x_i)$ and $\tilde y_i = g(\tilde x_i)$, and a {term}`temperature` $\tau > 0$, contrastive learning minimises {py:func}`~blockid.losses.info_nce`, whose mean is
 #
 # $$\ell_K = \E \Big[ \frac{\lVert y_1 - \tilde y_1 \rVert^2}{\tau} + \log \sum_{j=1}^K e^{-\lVert y_1 - \tilde y_j \rVert^2 / \tau} \Big].$$
 #
@@ -165,9 +163,9 @@ chapter.figure(draw.infonce_limits(chapter.seed))
 verify("infonce-limit", "infonce-entropy", "infonce-temperature", seed=chapter.seed)
 
 # %% [markdown]
-# So InfoNCE approaches the theorem's objective when $K$ grows first and $\tau$ shrinks afterwards. We proved the first limit, and only checked the second, for uniform codes.
+# So, apart from a constant and the weight on alignment, InfoNCE approaches the theorem's objective when $K$ grows first and $\tau$ shrinks afterwards. We proved the first limit, and only checked the second, for uniform codes.
 #
-# The paper's own experiment uses $\tau = 1$ and works well. It escapes the trouble above because its encoder is *unbounded*. Multiplying a code by $\lambda$ has the same effect as dividing $\tau$ by $\lambda^2$, so such an encoder chooses its own temperature. It also falls outside the theorem, which needs the cube.
+# The paper's {doc}`numerical experiment <numerical>` uses $\tau = 1$ and works well. It escapes the trouble above because its encoder is *unbounded*. Multiplying a code by $\lambda$ has the same effect as dividing $\tau$ by $\lambda^2$, so such an encoder chooses its own temperature. It also falls outside the theorem, which needs the cube. The {doc}`image experiments <views>` put their codes on a sphere, and there the temperature matters again.
 #
 # ## Training on the theorem's own objective
 #
@@ -228,7 +226,7 @@ chapter.table("content-style/maximum-entropy")
 # :class: dropdown
 # ```
 #
-# A smooth function of one variable traces a curve, which has no density in the square. So every invariant code has entropy $-\infty$, and {prf:ref}`maximum-entropy-claim` has no witness. The code that reads style pays a small alignment cost, and wins. This is why style leaks into codes that are too large, as in the paper's Figure 10. A histogram shows the trend as its bins shrink.
+# A smooth function of one variable traces a curve, which has no density in the square. So every invariant code has entropy $-\infty$, and {prf:ref}`maximum-entropy-claim` has no witness. The code that reads style pays a small alignment cost, and wins. This is why style leaks into codes that are too large, as {doc}`output_size` shows. A histogram shows the trend as its bins shrink.
 
 # %%
 import torch
@@ -259,7 +257,7 @@ for name, columns in {"content twice": [0, 0], "content and style": [0, 1]}.item
 # :class: dropdown
 # ```
 #
-# The code has density $p(c) / (\varphi(c_1) \varphi(c_2))$, so its entropy is minus the mutual information of $c_1$ and $c_2$, which is $-\frac12 \log(1 - \rho^2)$. The estimate follows it until the cloud becomes nearly as thin as the kernel.
+# The code has density $p(c) / (\varphi(c_1) \varphi(c_2))$, so its entropy is minus the mutual information of $c_1$ and $c_2$. That information is $-\frac12 \log(1 - \rho^2)$. The estimate follows the formula until the cloud becomes nearly as thin as the kernel.
 
 # %%
 import math
@@ -287,7 +285,7 @@ for rho in (0.5, 0.8, 0.99):
 # :class: dropdown
 # ```
 #
-# Half of the other codes are at distance 0 and half at distance 1, so the limit is $\log\frac12(1 + e^{-1/\tau})$. The loss depends on distances only through their square over $\tau$, so an interval ten times as long moves the crossing to a hundred times the temperature.
+# Half of the other codes are at distance 0 and half at distance 1, so the limit is $\log\big[(1 + e^{-1/\tau}) / 2\big]$. The cell below finds the crossing. The loss depends on distances only through their square over $\tau$, so an interval ten times as long moves the crossing to a hundred times the temperature.
 
 # %%
 from scipy.optimize import brentq

@@ -39,7 +39,7 @@ chapter.figure(setting.polygons(chapter.seed))
 #
 # ## The generative model
 #
-# A hidden latent $z = (c, s)$ has $n_c$ content coordinates and $n_s$ style coordinates. A smooth, invertible {term}`mixing` $f$ turns it into an observation. The second view copies the content and changes the style:
+# A hidden {term}`latent` $z = (c, s)$ has $n_c$ content coordinates and $n_s$ style coordinates. A smooth, invertible {term}`mixing` $f$ turns it into an observation. The second view copies the content and changes the style:
 #
 # $$
 # x = f(c, s), \qquad \tilde x = f(c, \tilde s).
@@ -62,19 +62,19 @@ chapter.figure(setting.pairs(sample))
 #
 # An encoder $g$ maps an observation to a {term}`code` $\hat c = g(x)$.
 #
-# ```{prf:definition} Block-identification (Definition 4.1 of the paper)
+# ```{prf:definition} Block-identification (the paper's Definition 4.1)
 # :label: def-setting-block-identification
 #
-# The encoder $g$ *block-identifies* the content if there is an invertible function $a$ such that $g(f(c, s)) = a(c)$ for all $c$ and $s$.
+# The encoder $g$ *block-identifies* the content if there is an invertible function $a$ such that $g(f(c, s)) = a(c)$ for all $c$ and $s$. We read "invertible" as one-to-one.
 # ```
 #
 # That the code is a function of $c$ says *only content*. That the function is invertible says *all content*. Here are four candidates, each written in terms of the latents that it ends up depending on.
 
-# %% mystnb={"image": {"alt": "Four scatter plots of code against content. Tanh of c is a rising curve, the absolute value is a V, c plus half s is a thick diagonal band, and s is a shapeless cloud."}, "figure": {"caption": "Only the first code block-identifies the content. The second confuses $c$ with $-c$, the third lets style in, and the fourth does nothing but that.", "name": "fig-setting-candidates"}}
+# %% mystnb={"image": {"alt": "Four scatter plots of code against content. Tanh of c is a rising curve, the absolute value is a V, c plus half s is a thick diagonal band, and s is a shapeless cloud."}, "figure": {"caption": "Only the first code block-identifies the content. The second confuses $c$ with $-c$, the third lets style in, and the fourth holds nothing but style.", "name": "fig-setting-candidates"}}
 chapter.figure(setting.candidates(sample))
 
 # %% [markdown]
-# In more dimensions we cannot look, so we fit a flexible regression, a {term}`probe`, and read its $R^2$ on rows that it has not seen: one is perfect, and zero or less is no better than guessing the mean. Predicting the content from the code tests "all". Predicting the code from the content tests "only". The last column is the {term}`alignment` $\E\|g(x) - g(\tilde x)\|^2$, the one quantity here that needs no access to the latents.
+# In more dimensions we cannot look, so we fit a flexible regression, a {term}`probe`, and read its $R^2$ on samples that it has not seen: one is perfect, and zero or less is no better than guessing the mean. Predicting the content from the code tests "all". Predicting the code from the content, the {term}`reverse regression`, tests "only". The last column is the {term}`alignment` $\E\|g(x) - g(\tilde x)\|^2$, the one quantity here that needs no access to the latents.
 
 # %%
 scores = setting.both_directions(sample)
@@ -87,11 +87,11 @@ chapter.glue(
 )
 
 # %% [markdown]
-# The code $|c|$ is perfectly aligned, and the content explains it with $R^2 =$ {glue:text}`folded_only:.2f`, yet it predicts the content with $R^2 =$ {glue:text}`folded_all:.2f`. So agreement between views is not enough: a constant code would agree too. A learning rule needs a second force that stops the code from folding, and in contrastive learning the negatives supply it.
+# The code $|c|$ is perfectly aligned, and the content explains it with $R^2 =$ {glue:text}`folded_only:.2f`, yet it predicts the content with $R^2 =$ {glue:text}`folded_all:.2f`. So agreement between views is not enough: a constant code would agree too. A learning rule needs a second force that stops the code from folding. Contrastive learning supplies one: it pushes each code away from those of unrelated observations, the {term}`negatives <negative>`.
 #
 # ## A block, not its coordinates
 #
-# The definition allows *any* invertible $a$. With several content coordinates, the code may stir them together as much as it likes, so block-identification is weaker than disentanglement. It has to be: the pairs treat all content coordinates alike, and contain nothing that could tell them apart.
+# The definition allows *any* invertible $a$. With several content coordinates, the code may stir them together as much as it likes, so block-identification is weaker than *disentanglement*, which asks for each latent in a coordinate of its own. It has to be: the pairs treat all content coordinates alike, and contain nothing that could tell them apart.
 
 # %%
 chooser(
@@ -104,7 +104,7 @@ chooser(
 # %% [markdown]
 # ## Dependence is allowed
 #
-# Most identifiability results need independent latents. This setting does not: coordinates may depend on each other within a block, and style may depend on content, as the background of a photograph depends on its subject. The paper's numerical experiment uses four Gaussian processes that give up independence step by step.
+# Many {term}`identifiability` results need independent latents. This setting does not: coordinates may depend on each other within a block, and style may depend on content, as the background of a photograph depends on its subject. The paper's numerical experiment uses four ways of drawing Gaussian latents, which give up independence step by step.
 #
 # | Process | Chance that a style coordinate changes | Dependence within blocks | Style caused by content |
 # |---|---|---|---|
@@ -117,14 +117,14 @@ chooser(
 chapter.figure(setting.dependence(chapter.seed))
 
 # %% [markdown]
-# The last process sets a trap. If content causes style, then a perfect code predicts style, simply because the content does. A style score above zero is therefore no evidence of failure. The fair comparison is with what the true content predicts, which we call the {term}`ceiling`. Only the excess over the ceiling is {term}`leakage`.
+# The last process sets a trap. If content causes style, then a perfect code predicts style, simply because the content does. A style score above zero is therefore no evidence of failure. The fair comparison is with what the true content predicts, which we call the {term}`ceiling`. Only a score above the ceiling is evidence of {term}`leakage`.
 #
 # ## Exercises
 #
 # ```{exercise} A code that passes the usual test
 # :label: ex-setting-everything
 #
-# The code $(c, s)$ keeps everything. Predict its four entries in the table above, then check. Which of them would a reader miss who only predicted content from the code?
+# The code $(c, s)$ keeps everything. Predict its row in the table of scores, then check. Which of them would a reader miss who only predicted content from the code?
 # ```
 #
 # ```{solution-start} ex-setting-everything
@@ -172,4 +172,4 @@ print(r2_scores(code[:400], s[:400], code[400:], s[400:]).round(2))
 # - Alignment alone allows a code to fold or collapse.
 # - When style depends on content, compare a style score with its ceiling, not with zero.
 #
-# Whether any learning rule reaches such a code is still open at this point. {doc}`numerical` trains one and finds out.
+# Does any learning rule reach such a code? {doc}`invariance` begins the proof that one does. To see it happen first, go to {doc}`numerical`.
