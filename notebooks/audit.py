@@ -9,19 +9,19 @@
 # %% [markdown]
 # # Auditing a representation: what did it keep?
 #
-# The theory asks two things of a {term}`code`: that it hold *all* of the {term}`content`, and
-# *only* the content. Both can be measured for any encoder, provided that you know the factors
-# behind some of its inputs.
-#
 # **Do well-known pretrained networks separate an object's class from everything else?**
-# No. DINOv2's output gives the class with accuracy {glue:text}`dino_class:.2f`, but it also gives
-# the background hue with $R^2 =$ {glue:text}`dino_background:.2f`, and the object's height with
+# No. On our rendered scenes, DINOv2's output gives the class with accuracy
+# {glue:text}`dino_class:.2f`. But it also gives the background hue with
+# $R^2 =$ {glue:text}`dino_background:.2f`, and the object's height with
 # {glue:text}`dino_height:.2f`, although neither has anything to do with the class. Training makes
-# the class easy to read. It removes little else.
+# the class easy to read, and removes little.
 #
-# You should know what {term}`block-identifiability` means, and what $R^2$ is. The chapter first
-# audits four codes whose faults we know, then the pretrained networks, and ends with a template for
-# your own model. It downloads nothing and runs in under a minute.
+# You can ask the same of any encoder, provided that you know the {term}`factors <factor>` behind
+# some of its inputs. An *audit* measures whether its {term}`code` holds *all* of the
+# {term}`content`, and *only* the content. We audit four codes whose faults we know, then the
+# pretrained networks, and end with a template for your own model.
+#
+# Read {doc}`setting` first. The notebook downloads nothing and runs in under a minute.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -58,8 +58,9 @@ factors = pd.DataFrame({"shape": shape, "size": size, "light": size + 0.8 * flic
 
 # %% [markdown]
 # The ideal code is an invertible function of shape and size. We audit it with
-# {py:func}`~blockid.evaluation.audit.audit`, which sets a third of the rows aside, fits a linear
-# and a kernel {term}`probe` for each factor on the rest, and scores them on the rows set aside.
+# {py:func}`~blockid.evaluation.audit.audit`, which takes one row for each sample. It sets a third
+# of the rows aside, fits a linear and a kernel {term}`probe` for each factor on the rest, and
+# scores them on the rows set aside.
 
 # %%
 ideal = np.column_stack([np.tanh(size), shape == "cow", shape == "hare"])
@@ -72,10 +73,10 @@ report
 # The code has never seen the light, yet predicts it with $R^2 =$ {glue:text}`light:.2f`. A bare
 # table of scores would suggest {term}`leakage`. But the *true* shape and size predict the light
 # just as well, with {glue:text}`light_ceiling:.2f`, and no code that keeps the size can avoid that.
-# This is the factor's {term}`ceiling`. For a style factor $s_j$ and any function $h$,
+# This is the factor's {term}`ceiling`. For a style factor $s_j$ and any function $a$,
 #
 # $$
-# \E\big[(s_j - h(c))^2\big] \;\ge\; \E\big[\operatorname{Var}(s_j \mid c)\big],
+# \E\big[(s_j - a(c))^2\big] \;\ge\; \E\big[\operatorname{Var}(s_j \mid c)\big],
 # $$ (audit-ceiling)
 #
 # because the conditional mean has the least squared error. If the code is a function of the content
@@ -99,8 +100,8 @@ chapter.figure(figures.block_cases(reports))
 
 # %% [markdown]
 # Predicting factors from the code cannot reveal the junk, since we can only probe for factors that
-# we know. So the audit also regresses the other way. If the code holds only content, the content
-# predicts the code.
+# we know. So the audit also runs the {term}`reverse regression`. If the code holds only content,
+# the content predicts the code.
 
 # %%
 chapter.frame(figures.block_summary(reports))
@@ -116,10 +117,11 @@ chapter.frame(figures.block_summary(reports))
 # encoders, trained briefly on these scenes with views chosen to remove factors.
 #
 # ```{note}
-# These are reduced runs, one for each network: few images, of {glue:text}`pixels:.0f` pixels,
-# which is smaller than the networks were trained on, and our renders in place of the official ones. More rows would
-# raise the scores. Our own encoders' scores come from the image experiment, whose probes, rows and
-# resolution differ, so compare their pattern and not their digits.
+# These are reduced runs, one for each network, on {term}`stand-in data`. The images are few, and at
+# {glue:text}`pixels:.0f` pixels a side they are smaller than those that the networks were trained
+# on. More images would raise the scores. Our own encoders' scores come from the
+# {doc}`image experiment <views>`, whose probes, sample size and resolution differ, so compare their
+# pattern and not their digits.
 # ```
 
 # %% tags=["hide-input"]
@@ -142,7 +144,7 @@ chapter.glue(
     rotation_ceiling=r2_ceilings(["class"])["rotation_theta"],
 )
 
-# %% mystnb={"image": {"alt": "A heat map with a row for each layer and a column for each factor. Background hue and positions are dark in nearly every row of the thumbnail, untrained and pretrained networks. Class darkens with depth in the pretrained networks only. Rotations are the palest columns."}, "figure": {"caption": "No layer of either pretrained network discards position or colour, and the controls keep most of them too. Reduced runs on our renders, one for each network.", "name": "fig-audit-layers"}}
+# %% mystnb={"image": {"alt": "A heat map with a row for each layer and a column for each factor. Background hue and positions are dark in most rows of the thumbnail, untrained and pretrained networks. Class darkens with depth in the pretrained networks only. Rotations are the palest columns."}, "figure": {"caption": "No layer of either pretrained network discards position or colour, and the controls keep most of them too. Reduced runs on our renders, one for each network.", "name": "fig-audit-layers"}}
 chapter.figure(figures.layer_map(layers), records=[layers])
 
 # %% [markdown]
@@ -158,8 +160,9 @@ chapter.figure(figures.depth_curves(layers, shown), records=[layers])
 
 # %% [markdown]
 # **Invariance comes late, and is partial.** The ResNet's score for the $x$ position falls from
-# {glue:text}`third_x:.2f` at its third stage to {glue:text}`fourth_x:.2f` at its fourth. The first
-# paper sees a stronger form of this between its intermediate layer and its output. That so much
+# {glue:text}`third_x:.2f` at its third stage to {glue:text}`fourth_x:.2f` at its fourth.
+# {cite:t}`vonkugelgen2021` see a stronger form of this between their
+# {doc}`intermediate layer <layers>` and their output. That so much
 # remains does not contradict the theory. The theorems concern the very output on which the loss is
 # computed, with as many dimensions as the content. These layers have far more, and lie before that
 # output.
@@ -182,7 +185,7 @@ chapter.table("content-style/pretrained")
 #
 # Replace the network below with yours, and name the layers to read; `"output"` is what it returns.
 # {py:func}`~blockid.experiments.pretrained.layer_embeddings` averages each feature map over its
-# positions. The stand-in here is tiny and untrained, and sees only a few small images.
+# positions. The network here is tiny and untrained, and sees only a few small images.
 
 # %%
 torch.manual_seed(chapter.seed)
@@ -197,8 +200,8 @@ yours = blockid.audit(codes, known, categorical="object", seed=chapter.seed)
 chapter.frame(yours.to_frame()[["score", "lower", "upper", "shuffled", "verdict"]])
 
 # %% [markdown]
-# The same from a shell, with a stored record, takes a function that returns your module. For
-# embeddings and factors of your own, in any common file format, use the second command;
+# From a shell, the first command below audits a network that a function of yours returns, and stores
+# a {term}`record`. The second audits codes and factors that you have saved to files;
 # {doc}`../book/manual/audit` describes it.
 #
 # ```bash
@@ -208,7 +211,7 @@ chapter.frame(yours.to_frame()[["score", "lower", "upper", "shuffled", "verdict"
 #
 # ## Exercises
 #
-# ```{exercise}
+# ```{exercise} A faint leak
 # :label: audit-faint-leak
 # Add the hue to the ideal code, multiplied by $10^{-6}$. Distances between codes hardly change.
 # Does the audit notice? What if the faint hue is added *onto* the coordinate that holds the size?
@@ -231,7 +234,7 @@ for name, code in {"beside": beside, "onto": onto}.items():
 # ```{solution-end}
 # ```
 #
-# ```{exercise}
+# ```{exercise} As many dimensions as rows
 # :label: audit-wide-noise
 # A code of pure noise has as many dimensions as there are rows. What $R^2$ does least squares reach
 # on the rows that it was fitted to, and what does the audit report?
@@ -241,7 +244,8 @@ for name, code in {"beside": beside, "onto": onto}.items():
 # :class: dropdown
 # ```
 # Least squares fits any target exactly, since it has as many unknowns as equations. On held-out
-# rows the noise does no better than the shuffled baseline.
+# rows the noise does no better than the audit's *shuffled* baseline, in which codes and factors are
+# paired at random.
 
 # %%
 noise = rng.normal(size=(rows, rows))

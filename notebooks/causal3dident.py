@@ -9,23 +9,21 @@
 # %% [markdown]
 # # Causal3DIdent: a world whose causes we know
 #
-# To ask what an image encoder has kept, we must know what made each image. Photographs do not tell
-# us. So {cite:t}`vonkugelgen2021` built Causal3DIdent, in which a class and ten numbers fix every
-# pixel, and those numbers cause one another.
+# **What would a perfect encoder score on images whose causes we know?** Not zero on everything
+# that it discards. In Causal3DIdent, the data set of {cite:t}`vonkugelgen2021`, a class and ten
+# latents fix every pixel, and some of these eleven {term}`factors <factor>` cause others. The class
+# partly predicts five of the latents, so an encoder that holds nothing but the class still earns an
+# $R^2$ of {glue:text}`ceiling_y:.2f` on the object's $y$ position. And when the paper makes a second
+# {term}`view` by changing latents, those that should stay fixed move by about
+# {glue:text}`drift:.2f`, on a scale from −1 to 1. This chapter derives both numbers, which you need
+# in order to read the image tables.
 #
-# **What would a perfect encoder score on it?** Not zero on everything it discards. The class
-# partly predicts five of the ten numbers, so an encoder that holds nothing
-# but the class still earns an $R^2$ of {glue:text}`ceiling_y:.2f` on the object's $y$ position.
-# And the paper's pairs of {term}`views <view>` do not hold {term}`content` exactly fixed: it moves
-# by about {glue:text}`drift:.2f` on a scale from −1 to 1. This chapter derives both numbers, which
-# you need in order to read the image tables.
-#
-# You should know what content, style and a view are. The chapter reads its one trained
-# network from a record, and runs in well under a minute.
+# Read {doc}`setting` first. The notebook trains nothing: it reads its networks' scores from
+# {term}`records <record>`, and runs in well under a minute.
 #
 # ```{note}
-# Every picture here comes from blockid's renderer. It follows the official scene, but its seven
-# shapes are our own. {doc}`../book/manual/data` explains how to use the official files instead.
+# Every picture here is {term}`stand-in data` from our own renderer. It follows the official scene,
+# but its seven shapes are ours. {doc}`../book/manual/data` explains how to use the official files.
 # ```
 
 # %% tags=["parameters"]
@@ -74,11 +72,11 @@ chapter.figure(scene.traversals(object_class))
 # colour wheel: it lets a channel go negative. If that channel then reflects no light, as we assume,
 # a third of the range of object hues gives one and the same red. We follow that rule by default.
 
-# %% mystnb={"image": {"alt": "Two rows of nine renders. In the upper row the object is the same red from minus 0.5 to 0; in the lower row it passes through pinks."}, "figure": {"caption": "Under the generator's rule, object hues between −2/3 and 0 look alike, so the mixing function is not invertible there. Wrapped hues repair that.", "name": "fig-causal3dident-hues"}}
+# %% mystnb={"image": {"alt": "Two rows of nine renders. In the upper row the object is the same red from minus 0.5 to 0; in the lower row it passes through pinks."}, "figure": {"caption": "Under the official generator's rule (top), object hues between −2/3 and 0 look alike, so the mixing is not invertible there. Taking hues round the colour wheel (bottom) repairs that.", "name": "fig-causal3dident-hues"}}
 chapter.figure(scene.hue_rules(object_class))
 
 # %% [markdown]
-# One figure about the official images can be checked without them: their mean colour. This is a
+# One statistic of the official images can be checked without them: their mean colour. This is a
 # calibration rather than a test, because the renderer has one free constant, the surfaces'
 # reflectance, which is chosen to match.
 
@@ -91,7 +89,7 @@ chapter.frame(scene_tables.channel_means(pictures), digits=3)
 #
 # The latents are not independent. The class and the environment come first, and the object follows.
 
-# %% mystnb={"image": {"alt": "A directed graph. Class points to object x and y, the three rotations and object hue. Spotlight position points to x and y. Spotlight hue and background hue point to object hue. Object z has no arrows."}, "figure": {"caption": "The causal graph, with one node for each latent. The height z has no parents, because the paper's Table 3 gives it the same centre in every scene.", "name": "fig-causal3dident-graph"}}
+# %% mystnb={"image": {"alt": "A directed graph. Class points to object x and y, the three rotations and object hue. Spotlight position points to x and y. Spotlight hue and background hue point to object hue. Object z has no arrows."}, "figure": {"caption": "The class and the environment cause the object's latents, and nothing points back. The height z has no parents, because the paper's Table 3 gives it the same centre in every scene.", "name": "fig-causal3dident-graph"}}
 chapter.figure(scene.causal_graph())
 
 # %% [markdown]
@@ -122,7 +120,7 @@ classes, latents = sample_latents(252_000, chapter.seed)
 chapter.figure(scene.dependence(classes, latents))
 
 # %% [markdown]
-# ### Tables 2–4, recovered from the sample
+# ### Tables 2 to 4, recovered from the sample
 #
 # If the sampler is right, the sample should give back the paper's constants. The obvious way is to
 # regress each latent on the terms of {eq}`eq-causal3dident-centres`, but that misses by as much as
@@ -160,7 +158,7 @@ chapter.frame(statistics, digits=3)
 # A causal model says more than a distribution does. To *intervene* is to set a variable and let its
 # children respond: `sample_latents(n, do={"background_hue": 0.9})`. A *counterfactual* asks the
 # same of one particular scene, keeping whatever was random about it. The paper does not say what
-# that randomness is; we let each latent keep its quantile in {eq}`eq-causal3dident-latent`.
+# that randomness is, so we let each latent keep its quantile in {eq}`eq-causal3dident-latent`.
 #
 # Move the spotlight below. On the left nothing else changes, as in the traversals. On the right
 # the object responds.
@@ -199,8 +197,8 @@ chapter.glue(
 )
 
 # %% [markdown]
-# This accounts for three odd entries in the paper's Table 6, where factors that the views change
-# are not discarded:
+# This accounts for three odd entries in the paper's Table 6, where a factor still scores although
+# the views change it. A name such as `lt:hues` says which latents the second view redraws.
 #
 # | Views | Factor | Published score | Ceiling |
 # |---|---|---|---|
@@ -217,7 +215,7 @@ chapter.glue(
 # we give the small network of the image experiments the labels, and let it predict every factor
 # from images of the size that those experiments use.
 
-# %% mystnb={"image": {"alt": "Bars of eleven factors' scores for a supervised network and for a probe on an untrained one. The supervised bars are high for class, positions and hues."}, "figure": {"caption": "What a small network can read from our reduced renders, on held-out images, when it is trained with labels. One seed. A self-supervised encoder of this size should not be expected to do better.", "name": "fig-causal3dident-supervised"}}
+# %% mystnb={"image": {"alt": "Bars of eleven factors' scores for a supervised network and for a probe on an untrained one. The supervised bars are high for class, positions and hues."}, "figure": {"caption": "Labels show how much of each factor a small network can read from our reduced renders. An encoder of this size that is trained without them should not be expected to do better. Held-out images, one seed.", "name": "fig-causal3dident-supervised"}}
 controls = chapter.load("content-style/image-controls")
 chapter.figure(images.live_scores(dict(controls.runs)), records=[controls])
 
@@ -247,7 +245,7 @@ chapter.glue(
 # In practice one cannot reach the latents, and edits pixels instead. The paper uses three kinds of
 # {term}`augmentation`, alone and together, in eleven combinations whose names begin with `da:`.
 
-# %% mystnb={"image": {"alt": "Five rows of the same ten scenes: unchanged, tightly cropped, slightly cropped, recoloured, and turned by quarter turns. Some tight crops show only part of the object."}, "figure": {"caption": "The augmentations, after the paper's Figure 11. Crops include a random flip. A small crop can lose much of the object, but never the colour of the ground.", "name": "fig-causal3dident-augmentations"}}
+# %% mystnb={"image": {"alt": "Five rows of the same ten scenes: unchanged, tightly cropped, slightly cropped, recoloured, and turned by quarter turns. Some tight crops show only part of the object."}, "figure": {"caption": "A small crop can lose much of the object, but never the colour of the ground. These are the augmentations of the paper's Figure 11; crops include a random flip.", "name": "fig-causal3dident-augmentations"}}
 chapter.figure(scene.augmentations(chapter.seed, chapter.device))
 
 # %% [markdown]
@@ -257,11 +255,11 @@ chapter.figure(scene.augmentations(chapter.seed, chapter.device))
 # ### Latent transformations
 #
 # A {term}`latent transformation` is what the theory describes. It redraws the positions, the
-# rotations or the hues from a normal distribution with unit deviation about their old values,
+# rotations or the hues from a normal distribution with unit variance about their old values,
 # truncated to $[-1, 1]$, and keeps everything else. Its seven combinations begin with `lt:`.
 #
 # The new latents need a new image, and rendering one was too slow for the paper. It takes the stored
-# image of the same class whose latents are nearest. blockid can do either.
+# image of the same class whose latents are nearest. We call that *matching*, and can do either.
 
 # %% mystnb={"image": {"alt": "Three rows of eight scenes. The second row repeats the first in other colours. The third has similar colours to the second, but the objects have shifted and turned a little."}, "figure": {"caption": "Changing the hues. The exact second view keeps position and pose; the nearest of 36,000 stored scenes of the class keeps them only roughly.", "name": "fig-causal3dident-pairs"}}
 chapter.figure(scene.matched_pairs(classes, latents, "lt:hues", chapter.seed))
@@ -296,9 +294,9 @@ chapter.glue(
 # ## A stand-in for MPI3D
 #
 # The paper also uses MPI3D-real {cite:p}`gondal2019`: photographs of a robot arm that holds an
-# object, for every combination of seven discrete factors. For readers without that file, blockid
-# renders a scene with the same factors. It is {term}`stand-in data`, and results on it say nothing
-# certain about the photographs.
+# object, for every combination of seven discrete factors. For readers without that file, we
+# render a scene with the same factors. It is {term}`stand-in data`, and results on it say nothing
+# certain about the photographs. {doc}`mpi3d` trains on it.
 
 # %% mystnb={"image": {"alt": "Seven rows of renders of a small object on a rod above a ring. The rows vary its colour, shape and size, the camera's height, the ring's colour, and the rod's two angles."}, "figure": {"caption": "The seven factors of our MPI3D-like stand-in. These are renders, not the real photographs.", "name": "fig-causal3dident-standin"}}
 chapter.figure(scene.standin())
@@ -306,7 +304,7 @@ chapter.figure(scene.standin())
 # %% [markdown]
 # ## Exercises
 #
-# ```{exercise}
+# ```{exercise} From effect to cause
 # :label: causal3dident-effects
 #
 # An encoder keeps the class and the object's $x$ and $y$, and nothing else. The spotlight's position
@@ -329,7 +327,7 @@ for content in (["class", "object_x", "object_y"], ["object_x", "object_y"], ["o
 # ```{solution-end}
 # ```
 #
-# ```{exercise}
+# ```{exercise} Camouflage
 # :label: causal3dident-camouflage
 #
 # Take each scene and ask what the object's hue would have been, had the background hue been 1
@@ -360,6 +358,8 @@ for k, name in ((1, "hare"), (2, "dragon"), (3, "cow")):
 #   paper's tables and matches the statistics of the official files.
 # - Discarded factors need not score zero. Compare each score with its ceiling.
 # - Augmentations only resemble changes of latents, and matched latent transformations keep only the
-#   class exactly. Exact rendering is the case that the theory covers.
+#   class exactly. Exact rendering comes closest to the theory's model.
 # - Our shapes are not the official ones, so scores on our renders can differ from the paper's for
 #   that reason alone.
+#
+# {doc}`views` trains an encoder on each kind of view, and reads its scores against these ceilings.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Does the prior have to be degenerate?
 #
-# **Is it the private blocks that make ICM's code robust?** The paper swaps them for an ordinary Gaussian mixture, and accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. So we reproduce the gap, but most of it goes with the number of mechanisms.
+# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** Our runs cannot show that it is. The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. So we reproduce the gap, but most of it goes with the number of mechanisms.
 #
 # This is appendix C.1 of {cite:t}`wang2022`. Read {doc}`mechanisms` and the protocol in {doc}`shifts` first. The notebook trains two small models in about twenty seconds.
 
@@ -35,7 +35,7 @@ chapter = notebook.start(globals())
 # Under the degenerate prior, each mechanism moves along an axis of $z_G$ that no other uses. The ablation gives them one axis to share:
 #
 # $$
-# z_G \mid k \sim N(\mu_k, 0.5^2), \qquad \mu = (-1, 0, 1).
+# z_G \mid k \sim \mathcal N(\mu_k, 0.5^2), \qquad \mu = (-1, 0, 1).
 # $$ (eq-degenerate-mixture)
 #
 # The paper stops at three components because it found that training with more widely spread means was unstable. It does not give the length of this $z_G$, or say whether the one-hot $z_C$ stays. We use one coordinate, and keep $z_C$ and every loss ({py:class}`~blockid.models.priors.NonDegeneratePrior`).
@@ -48,7 +48,7 @@ chapter.figure(show.priors(chapter.seed))
 #
 # Train both priors on the glyphs, with three mechanisms for four figures. Some mechanism now has to draw two figures, whichever prior it has.
 
-# %% mystnb={"image": {"alt": "Two grids of generated glyphs with one row for each mechanism, one grid for each prior. They look much alike."}, "figure": {"caption": "Traversals of the mechanisms' own coordinate under each prior, with equally many mechanisms. Short runs.", "name": "fig-degenerate-live"}}
+# %% mystnb={"image": {"alt": "Two grids of generated glyphs with one row for each mechanism, one grid for each prior. They look much alike."}, "figure": {"caption": "With equally many mechanisms, the two priors give much the same traversals of the mechanisms' own coordinate. Short runs.", "name": "fig-degenerate-live"}}
 glyphs = {"dataset": "glyphs", "shifts": (), "mechanisms": mechanisms}
 live = {
     prior: chapter.run(EXPERIMENT, show.SHORT_RUN, prior=prior, **glyphs)
@@ -72,11 +72,11 @@ chapter.figure(show.own_blocks({r: show.record_of(ablation, r) for r in rows}), 
 # %% [markdown]
 # ## Four against nine
 #
-# The task is to tell a 4 from a 9. An image's score $s$ is its style: the coordinate of $\hat z_G$ that belongs to its own mechanism, in the degenerate model with 15. Trees train on $|s| \le 1$, and are tested in bands of width 0.1 from $|s| = 1$ to 3, with both signs pooled. These ranges are the paper's, and $s$ is not standardised. The prior's spread is 0.75, so the outer bands are empty, and we average over those that hold at least 30 images.
+# The task is to tell a 4 from a 9. An image's score $s$ is the coordinate of $\hat z_G$ that belongs to its own mechanism, in the degenerate model with 15 mechanisms. The paper calls it the digit's style. Trees train on $|s| \le 1$, and are tested in bands of width 0.1 from $|s| = 1$ to 3, with both signs pooled. These ranges are the paper's, and $s$ is not standardised. The prior's standard deviation is 0.75, so the outer bands are empty, and we average over those that hold at least 30 images.
 #
 # The appendix admits an image to training if the coordinate of the 4 *or* that of the 9 is in range. Read literally, that admits nearly every image, since an inactive coordinate is close to zero. We use each image's own mechanism.
 
-# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. Bands shrink quickly with distance."}, "figure": {"caption": "Our version of the paper's Figure 8(b), with the control and two baselines. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
+# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. Bands shrink quickly with distance."}, "figure": {"caption": "Both models with three mechanisms are less accurate than the one with fifteen, whichever prior they have. This is our version of the paper's Figure 8(b), with the control and two baselines. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
 chapter.figure(shifts.detail(ablation, "style"), records=[ablation])
 
 # %%
@@ -99,13 +99,13 @@ chapter.glue(
 # %% [markdown]
 # The control splits the paper's comparison in two. Going from 3 mechanisms to 15 under the degenerate prior changes accuracy by {glue:text}`from_count:+.1f` points. Going from the mixture to the degenerate prior at 3 mechanisms changes it by {glue:text}`from_prior:+.1f` points.
 #
-# The second number is smaller than the spread between seeds, so our runs cannot tell it from zero. Three mechanisms cannot give 4 and 9 one each, so the trees must tell them apart from a few continuous coordinates, and they do worse even inside the training range.
+# The second number is smaller than the spread between seeds, so our runs cannot tell it from zero. With three mechanisms for ten digits, 4 and 9 share one in every run. The trees must then tell them apart from a few continuous coordinates, and they do worse even inside the training range. The plain VAE and the raw pixels come close to the model with 15, so the gap shows the harm of too few mechanisms more than the benefit of the prior.
 #
 # Our shift is also milder than the paper's. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. Over that short distance the degenerate model loses nothing against its {glue:text}`inside:.1%` inside the range. Much of the gap is therefore there before any shift, and we cannot follow the curves as far as Figure 8(b) does.
 #
 # ## What `laptop` changes
 #
-# All three models use the recipe of {doc}`mechanisms`, warm start included, and learn from all styles: only the trees are restricted. The `paper` {term}`profile` has no warm start, and retrains each model without the 4s and 9s that lie outside the range.
+# All three models use the recipe of {doc}`mechanisms`, {term}`warm start` included, and learn from images of every score: only the trees are restricted. The `paper` {term}`profile` has no warm start, and retrains each model without the 4s and 9s that lie outside the range.
 #
 # ## Exercises
 #

@@ -9,9 +9,9 @@
 # %% [markdown]
 # # Independent causal mechanisms
 #
-# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** Largely, yes. Of the MNIST digits that one learnt mechanism claims, a share of {glue:text}`mnist_icm:.2f` are the same digit, against {glue:text}`mnist_kmeans:.2f` for k-means on pixels. In our short runs that is the work of a label-free warm start, which the paper does not have: the paper's objective alone reaches {glue:text}`cold_purity:.2f` in the same time. The model's second promise, to keep each mechanism's own variation apart from the variation that all share, is not kept in our runs on data whose true factors we know.
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** Largely, yes. On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. In our short runs that is the work of a label-free {term}`warm start`, which the paper does not have: its objective alone reaches {glue:text}`cold_purity:.2f` in the same time. The model also promises to keep each mechanism's own variation apart from the variation that all share. On data whose true factors we know, our runs do not keep them apart.
 #
-# This is the ICM model of {cite:t}`wang2022`. It helps to know what a GAN is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
+# This is the model of independent causal mechanisms (ICM) of {cite:t}`wang2022`. It helps to know what a generative adversarial network (GAN) is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -35,7 +35,7 @@ chapter = notebook.start(globals())
 # %% [markdown]
 # ## Two kinds of variation
 #
-# The size of a loop means something for a 9 and nothing for a 1. The thickness of the pen means the same for both. The paper builds its model on that difference. A *generating* {term}`mechanism` makes one kind of thing and has parameters of its own; a *transforming* mechanism then acts on all kinds alike. Nobody knows the true mechanisms of handwriting, so we start with a set that we draw ourselves, the glyphs ({py:mod}`blockid.data.glyphs`).
+# The size of a loop means something for a 9 and nothing for a 1. The thickness of the pen means the same for both. The paper builds its model on that difference. A *generating* mechanism makes one kind of thing and has parameters of its own; a *transforming* mechanism then acts on all kinds alike. Nobody knows the true mechanisms of handwriting, so we start with a set that we draw ourselves, the *glyphs* ({py:mod}`blockid.data.glyphs`). Each glyph is one of four figures: a ring, a cross, a wedge or a zigzag.
 
 # %% mystnb={"image": {"alt": "Three grids with rows of rings, crosses, wedges and zigzags. In the first, each row changes in its own way. In the second all get thicker, and in the third all lean further right."}, "figure": {"caption": "The glyphs have exactly the structure that the model assumes: four mechanisms with one parameter each, and two shared transformations.", "name": "fig-mechanisms-glyphs"}}
 chapter.figure(show.glyph_factors())
@@ -51,7 +51,7 @@ chapter.figure(show.glyph_factors())
 # -\E\, D(G(z)) + \lambda_C\, \mathrm{CE}(\hat z_C, z_C) + \lambda_G\, \mathrm{MSE}(\hat z_G, z_G) + \lambda_T\, \mathrm{MSE}(\hat z_T, z_T)
 # $$ (eq-mechanisms-objective)
 #
-# ({py:func}`~blockid.losses.icm.latent_terms`), and take a second step on $\lambda_R\, \mathrm{BCE}(G(E(x)), x)$ for real images $x$. The critic minimises
+# where CE is cross-entropy, MSE is mean squared error, and each $\lambda$ is a weight ({py:func}`~blockid.losses.icm.latent_terms`). They then take a second step to reconstruct real images $x$, on $\lambda_R$ times the binary cross-entropy of the pixels of $G(E(x))$ against those of $x$. The critic minimises
 #
 # $$
 # \E\, D(G(z)) - \E\, D(x) + 10\, \E \big(\|\nabla D(\bar x)\| - 1\big)^2,
@@ -61,9 +61,9 @@ chapter.figure(show.glyph_factors())
 #
 # ## A live run
 #
-# A *traversal* fixes a mechanism, sets every other coordinate to zero, and sweeps one of them from −2.33 to 2.33. *Purity* is the share of held-out images that belong to the commonest class of their mechanism.
+# A {term}`traversal` fixes a mechanism, sweeps one coordinate from −2.33 to 2.33 with the others at zero, and draws what the generator makes. The table scores held-out images by purity and by the normalised mutual information (`nmi`) of mechanism and class. Both are one for a perfect sorting.
 
-# %% mystnb={"image": {"alt": "Three grids of generated glyphs, one row for each learnt mechanism. Each row shows one kind of figure, which changes gradually from left to right."}, "figure": {"caption": "A few seconds of training give each figure a mechanism of its own. Titles name the true factor that correlates best with each shared coordinate. A short run.", "name": "fig-mechanisms-live"}}
+# %% mystnb={"image": {"alt": "Three grids of generated glyphs, one row for each learned mechanism. Each row shows one kind of figure, which changes gradually from left to right."}, "figure": {"caption": "A few seconds of training give each figure a mechanism of its own. Titles name the true factor that correlates best with each shared coordinate. A short run.", "name": "fig-mechanisms-live"}}
 glyphs = {"dataset": "glyphs", "shifts": ()}
 changes = {"mechanisms": mechanisms, "steps": steps, "warm_steps": warm_steps}
 changes |= {"encoder": encoder, "loss": loss, "augmentation": augmentation}
@@ -78,13 +78,13 @@ chapter.frame(show.scores({"live run": live}, "purity", "nmi", "clusters_in_use"
 #
 # ## Are the mechanisms the classes?
 #
-# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: accuracy under the best one-to-one matching, and normalised mutual information. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters.
+# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters.
 
 # %%
 clusters = chapter.load("mechanisms/clusters")
 chapter.table("mechanisms/clusters")
 
-# %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. Most columns have one dark cell; a few share two similar digits."}, "figure": {"caption": "MNIST, seed 0. Most mechanisms claim a single digit, and some digits are split between mechanisms.", "name": "fig-mechanisms-counts"}}
+# %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. Most columns have one dark cell; a few share two similar digits."}, "figure": {"caption": "Most mechanisms claim a single digit, and some digits are split between mechanisms. MNIST, seed 0.", "name": "fig-mechanisms-counts"}}
 mnist = show.record_of(clusters, "mnist: icm")
 chapter.figure(show.mechanism_counts(mnist), records=filter(None, [mnist]))
 
@@ -109,7 +109,7 @@ chapter.frame(show.correlation_frame(mnist), filter(None, [mnist]))
 #
 # ### Fashion-MNIST
 
-# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "Each mechanism has two coordinates of its own here, and five are shared. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
+# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "The coordinates change a garment's brightness, width and outline. Here each mechanism has two of its own, and five are shared. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
 fashion = show.record_of(clusters, "fashion-mnist: icm")
 chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 
@@ -130,7 +130,7 @@ chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprite
 #
 # Appendix B.4 advises training with some $K$, looking at the traversals, and raising $K$ until each row shows one kind of thing. Too many mechanisms should do no harm, and too few should show as a row that changes identity.
 
-# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "Traversals of each mechanism's own block. With too few mechanisms, the block has to carry the identity of the digit. Seed 0.", "name": "fig-mechanisms-count"}}
+# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0.", "name": "fig-mechanisms-count"}}
 count = chapter.load("mechanisms/count")
 chapter.figure(show.own_blocks({f"K = {row}": run for row, run in count.runs}), records=[count])
 
@@ -142,13 +142,13 @@ chapter.table("mechanisms/count")
 #
 # ## Do $z_G$ and $z_T$ stay apart?
 #
-# The paper's Theorem 4 ({prf:ref}`icm-theory-theorem-4`) claims that they must. {doc}`icm_theory` proves that the label is identified, and shows that the blocks can mix without changing the data. A trained model might still keep them apart. On the glyphs we can look: within each learnt mechanism, regress the true factors on each block ({py:func}`~blockid.evaluation.separation.grouped_r2`). Perfect separation would read 1, 0, 0, 1 after the purity.
+# The paper's {prf:ref}`Theorem 4 <icm-theory-theorem-4>` claims that they must. {doc}`icm_theory` proves that the label is identified, and shows that the blocks can mix without changing the data. A trained model might still keep them apart. On the glyphs we can look: within each learned mechanism, regress the true factors on each block ({py:func}`~blockid.evaluation.separation.grouped_r2`). Perfect separation would read 1, 0, 0, 1 after the purity.
 
 # %%
 chapter.table("mechanisms/separation")
 
 # %% [markdown]
-# The label is recovered, with purity {glue:text}`both_glyphs:.2f`. The blocks are not separated. A figure's own parameter scores {glue:text}`both_own_G:.2f` from $\hat z_G$, where it belongs, and {glue:text}`both_own_T:.2f` from $\hat z_T$, where it does not. Thickness and slant reach $\hat z_G$ with {glue:text}`both_shared_G:.2f`.
+# The label is recovered, with purity {glue:text}`both_glyphs:.2f`, though the glyphs are easy enough for k-means too. The blocks are not separated. A figure's own parameter scores {glue:text}`both_own_G:.2f` from $\hat z_G$, where it belongs, and {glue:text}`both_own_T:.2f` from $\hat z_T$, where it does not. Thickness and slant reach $\hat z_G$ with {glue:text}`both_shared_G:.2f`.
 #
 # Is that the warm start's doing? The paper's objective alone needs longer to find the label, but gets there: the last row reaches a purity of {glue:text}`long_glyphs:.2f` from random weights. Its blocks mix too, with the own parameter at {glue:text}`long_own_G:.2f` from $\hat z_G$ and {glue:text}`long_own_T:.2f` from $\hat z_T$. These are short runs, but they agree with the theory: nothing in the objective says which block a factor should use.
 #
@@ -173,7 +173,7 @@ chapter.figure(show.stages(stages), records=[stages])
 chapter.glue(**show.findings(clusters, stages, chapter.load("mechanisms/separation")))
 
 # %% [markdown]
-# The warm start alone reaches a purity of {glue:text}`warm_purity:.2f`, and both stages {glue:text}`both_purity:.2f`. Accuracy under shift is {glue:text}`warm_shifted:.2f` and {glue:text}`both_shifted:.2f`. So **the `laptop` results are evidence about ICM's latent structure and networks, and hardly any about its adversarial training**, which here runs briefly and at a low learning rate. Alone, and for about the same computing, that training reaches a purity of {glue:text}`cold_purity:.2f` and an accuracy of {glue:text}`cold_shifted:.2f`. That is hundreds of steps, where the `paper` profile takes tens of thousands. We have not run that profile to the end.
+# The warm start alone reaches a purity of {glue:text}`warm_purity:.2f`, and both stages {glue:text}`both_purity:.2f`. A classifier's {doc}`accuracy under shift <shifts>` is {glue:text}`warm_shifted:.2f` and {glue:text}`both_shifted:.2f`. So **the `laptop` results are evidence about ICM's latent structure and networks, and hardly any about its adversarial training**, which here runs briefly and at a low learning rate. Alone, and for about the same computing, that training reaches a purity of {glue:text}`cold_purity:.2f` and an accuracy of {glue:text}`cold_shifted:.2f`. That is hundreds of steps, where the `paper` profile takes tens of thousands. We have not run that profile to the end.
 #
 # {doc}`../book/manual/mechanisms` lists the settings that the appendix leaves open, and how to run the model yourself.
 #
@@ -209,7 +209,7 @@ chapter.figure(show.traversals(few), records=[few])
 # ```{solution} ex-mechanisms-weights
 # :class: dropdown
 #
-# Each mechanism holds $1/15$ of the data and each digit $1/10$, which is a mechanism and a half. Ten mechanisms can be pure. The other five must each take the leftover halves of two digits. Purity is then $(10 + 5/2)/15 = 5/6$. A run that scores higher has mechanisms of unequal size on real images, so its generator, which draws them equally often, does not match the data's mix of digits.
+# Each mechanism holds $1/15$ of the data and each digit $1/10$, which is a mechanism and a half. Ten mechanisms can be pure. The other five must each take the leftover halves of two digits. Purity is then $(10 + 5/2)/15 = 5/6$. A run that scores higher has mechanisms of unequal size on real images, so its generator, which draws them equally often, does not match the data's mix of digits. Compare the purity of our MNIST runs with this bound.
 # ```
 #
 # ## Recap

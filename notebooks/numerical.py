@@ -9,7 +9,7 @@
 # %% [markdown]
 # # The numerical experiment
 #
-# **Does contrastive learning find the content, when we know what the content is?** Yes. On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.3f`. With dependent latents the style score is higher, and we use controls to tell how much of that is the encoder's fault.
+# **Does contrastive learning find the content, when we know what the content is?** Yes if the latents are independent, and mostly if they are not. On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.3f`. With dependent latents the style score is high, and controls show that part of it is the encoder's fault.
 #
 # This is section 5.1 of {cite:t}`vonkugelgen2021`. Read {doc}`setting` first. The notebook trains three small encoders in about half a minute, and reads its tables from {term}`records <record>`.
 
@@ -51,13 +51,13 @@ config = live_config(
 # %% [markdown]
 # ## The objective
 #
-# Take a batch of $K$ pairs and encode both views. {term}`InfoNCE` sets each first view a quiz: pick your partner from the $K$ second views, preferring those whose codes are near. The loss is the quiz's cross-entropy,
+# Take a batch of $K$ pairs and encode both views. {term}`InfoNCE` sets each first view a quiz: pick your partner from the $K$ second views, preferring those whose codes are near. The wrong answers are its {term}`negatives <negative>`, and a {term}`temperature` $\tau$ sets what counts as near. The loss is the quiz's cross-entropy,
 #
 # $$
 # \frac1K \sum_{i=1}^K \Big[ \frac{\|g(x_i) - g(\tilde x_i)\|^2}{\tau} + \log \sum_{j=1}^K \exp\Big(-\frac{\|g(x_i) - g(\tilde x_j)\|^2}{\tau}\Big) \Big],
 # $$ (eq-numerical-info-nce)
 #
-# which {py:func}`~blockid.losses.info_nce` computes. The first term is the {term}`alignment`. It penalises any use of style, since style differs between partners. The second penalises a code for putting unrelated observations close together, and so plays the part of {term}`entropy`. A constant code scores $\log K$, and one that always finds its partner approaches zero. The encoder never sees a latent, and is not told which coordinates are which. It is told only how many content coordinates there are, through the size of its output.
+# which {py:func}`~blockid.losses.info_nce` computes. The first term is the {term}`alignment`. It penalises any use of style, since style differs between partners. The second penalises a code for putting unrelated observations close together, and so plays the part of {term}`entropy` ({doc}`maximum_entropy` makes that precise). A constant code scores $\log K$, and one that always finds its partner approaches zero. The encoder never sees a latent, and is not told which coordinates are which. It is told only how many content coordinates there are, through the size of its output.
 #
 # ## A case small enough to see
 #
@@ -78,14 +78,14 @@ chapter.glue(plane_content=small.scores["content"], plane_style=abs(small.scores
 # The paper's model has $n_c = n_s = 5$:
 #
 # $$
-# c \sim N(0, \Sigma_c), \qquad s \sim N(a + Bc, \Sigma_s), \qquad \tilde s = s + m \odot \delta, \quad \delta \sim N(0, \Sigma).
+# c \sim \mathcal N(0, \Sigma_c), \qquad s \sim \mathcal N(\mu + Bc, \Sigma_s), \qquad \tilde s = s + m \odot \delta, \quad \delta \sim \mathcal N(0, \Sigma).
 # $$ (eq-numerical-process)
 #
-# Here $a$ is a vector of offsets, and each entry of the mask $m$ is one with the process's chance of change. Statistical dependence makes the three covariances random Wishart matrices instead of identities. Causal dependence makes $a$ and $B$ random instead of zero ({py:class}`~blockid.data.numerical.LatentProcess`). The mixing is a three-layer leaky ReLU network with well-conditioned square weights ({py:class}`~blockid.data.mixing.Mixing`). Each seed draws its own model, and every step draws new data from it.
+# The mask $m$ multiplies $\delta$ entry by entry, and each of its entries is one with the process's chance of change. Statistical dependence makes the three covariances random (Wishart) matrices instead of identities. Causal dependence makes the offset $\mu$, which the paper calls $a$, and the matrix $B$ random instead of zero ({py:class}`~blockid.data.numerical.LatentProcess`). The mixing is a three-layer leaky ReLU network with well-conditioned square weights ({py:class}`~blockid.data.mixing.Mixing`). Each seed draws its own model, and every step draws new data from it.
 #
-# This run takes its settings from the parameters at the top of the notebook.
+# This {term}`live run` takes its settings from the parameters at the top of the notebook.
 
-# %% mystnb={"image": {"alt": "Left: the loss falls from the level of a constant code towards zero. Right: one bar for each latent coordinate, tall for the five content coordinates and, with the default parameters, flat for the five style coordinates."}, "figure": {"caption": "The live run, which by default is much shorter than the runs in the tables. The code predicts each content coordinate, and style stays near its ceiling.", "name": "fig-numerical-live"}}
+# %% mystnb={"image": {"alt": "Left: the loss falls from the level of a constant code towards zero. Right: one bar for each latent coordinate, tall for the five content coordinates and, with the default parameters, flat for the five style coordinates."}, "figure": {"caption": "With the default parameters, the code predicts each content coordinate and no style coordinate. This live run is much shorter than the runs in the tables.", "name": "fig-numerical-live"}}
 live = EXPERIMENT.run(config, chapter.device, chapter.recompute)
 chapter.figure(show.live_run(live), records=[live])
 
@@ -102,7 +102,7 @@ chapter.frame(show.scores({f"seed {config.seed}, {config.steps:,} steps": live})
 #
 # ## The paper's tables
 #
-# Each cell below is the mean over three seeds. The probe is kernel ridge regression with a Gaussian kernel, tuned by cross-validation and scored on fresh samples ({py:func}`~blockid.evaluation.r2_scores`).
+# Each cell below is the mean over three seeds. The {term}`probe` is kernel ridge regression with a Gaussian kernel, tuned by cross-validation and scored on fresh samples ({py:func}`~blockid.evaluation.r2_scores`).
 
 # %%
 chapter.table("content-style/section-5.1")
@@ -129,7 +129,7 @@ chapter.glue(
 )
 
 # %% [markdown]
-# Our content scores lie within {glue:text}`content_gap:.3f` of the published ones. The style scores rise down the table, as the paper's do. In the last two rows they do not match: for `statistical` we find {glue:text}`statistical_style:.2f`, and the paper {glue:text}`published_statistical:.2f`. These scores depend on the covariances that a seed happens to draw, and our seeds are not the paper's. The `laptop` runs are also far shorter, and longer training can reduce the leak. We have not separated the two effects.
+# Our content scores lie within {glue:text}`content_gap:.3f` of the published ones. The style scores rise with dependence, as the paper's do, but ours rise further: for `statistical` we find {glue:text}`statistical_style:.2f`, and the paper {glue:text}`published_statistical:.2f`. These scores depend on the covariances that a seed happens to draw, and our seeds are not the paper's. The `laptop` runs are also far shorter, and longer training can reduce the leak. We have not separated the two effects.
 #
 # The definition allows the code to be any invertible function of the content. In practice it comes out nearly affine, as the same runs show when the probe is plain least squares (the paper's Table 5).
 
@@ -144,7 +144,7 @@ chapter.table("content-style/table-5")
 # A score means little without something to hold it against. The paper reports no controls for this experiment, so we add three.
 #
 # 1. **An untrained encoder.** The mixing is invertible, so even random features of $x$ say something about $z$. How much of the score is learning?
-# 2. **The reverse regression.** Predicting content from the code asks whether all of the content is there. Predicting the code from the content asks whether anything else is.
+# 2. **The {term}`reverse regression`.** Predicting content from the code asks whether all of the content is there. Predicting the code from the content asks whether anything else is.
 # 3. **The {term}`ceiling`.** By {eq}`eq-numerical-process`, the true content predicts style coordinate $i$ with $R^2 = v_i / (v_i + (\Sigma_s)_{ii})$, where $v_i = (B \Sigma_c B^\top)_{ii}$. No function of the content can do better, so any excess is {term}`leakage`.
 
 # %% mystnb={"image": {"alt": "Three dot plots with a line for each process. Content from code is near one for trained encoders and far lower for untrained ones. Code from content is also near one after training. Style is at its ceiling of zero for the independent processes and above the ceiling for the dependent ones."}, "figure": {"caption": "Training lifts the content score to nearly one in every process. It keeps only the content when the latents are independent; otherwise style exceeds its ceiling. Each mark is one seed.", "name": "fig-numerical-controls"}}
@@ -156,7 +156,7 @@ chapter.table("content-style/numerical-controls")
 # %% [markdown]
 # An untrained encoder reaches at most {glue:text}`untrained:.2f` for content, so the result is learned. In the two independent rows the content explains at least {glue:text}`independent_reverse:.3f` of the code, and style scores nothing. Both halves of the definition hold.
 #
-# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is therefore all leakage. The reverse regression all but misses it, at {glue:text}`statistical_reverse:.2f`, because it counts variance, and the encoder keeps its style in a narrow direction of the code. A high reverse score is necessary for "only content", but it is not sufficient. Where style leaks, the code does *not* block-identify the content, however good its content score looks.
+# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is therefore all leakage. The reverse regression all but misses it, at {glue:text}`statistical_reverse:.2f`, because it counts variance, and the encoder keeps its style in a narrow direction of the code. A high reverse score is necessary for "only content", but it is not sufficient. Where style leaks, the code does *not* block-identify the content, however good its content score looks. That score can even hide a loss. Correlated coordinates are well predicted from a few directions, and the dependent runs here miss the content's thinnest direction, as {doc}`the next chapter <output_size>` explains.
 #
 # ## What `laptop` changes
 #
@@ -166,9 +166,9 @@ chapter.table("content-style/numerical-controls")
 chapter.frame(profile_changes(EXPERIMENT, show.SETTINGS))
 
 # %% [markdown]
-# Two of these buy speed. Muon is an optimiser that makes each weight matrix's update nearly orthogonal, and here it needs far fewer steps than Adam. The other is whitening. The mixing squeezes some directions of the observations far more than others, and a short run cannot undo that by gradient descent. We therefore apply a fixed linear map that gives the observations unit covariance. It is estimated from observations alone and is invertible, so it alters how fast an encoder learns, not which code is best.
+# Two of these are what let a short run succeed. One is Muon, an optimiser that makes each weight matrix's update nearly orthogonal, and here needs far fewer steps than Adam. The other is {term}`whitening`. The mixing squeezes some directions of the observations far more than others, and a short run cannot undo that by gradient descent. We therefore apply a fixed linear map that gives the observations unit covariance. It is estimated from observations alone and is invertible, so it alters how fast an encoder learns, not which code is best.
 #
-# Both profiles share one departure from the theory, which is the paper's own: the encoder's output is unbounded, whereas Theorem 4.4 confines it to the unit cube. The authors' released code also differs from their appendix in drawing the negatives from a separate batch. We follow the appendix; `--set negatives=separate` gives the other form.
+# Both profiles share one departure from the theory, which is the paper's own: the encoder's output is unbounded, whereas {prf:ref}`Theorem 4.4 <maximum-entropy-theorem-4-4>` confines it to the unit cube. The authors' released code also differs from their appendix in drawing the negatives from a separate batch. We follow the appendix; `--set negatives=separate` gives the other form.
 #
 # ```bash
 # blockid run numerical --set process=causal --seed 3
@@ -232,7 +232,7 @@ chapter.frame(pd.DataFrame(losses))
 #
 # ## Recap
 #
-# - From pairs alone, InfoNCE learns a code from which the content can be read almost perfectly, in all four processes.
-# - With independent latents the code holds nothing else, so it block-identifies the content.
+# - From pairs alone, InfoNCE learns a code that explains nearly all of the content's variance, in all four processes.
+# - With independent latents the code holds all of the content and nothing else, so it block-identifies the content.
 # - With causal dependence, most of the style score is what the content itself predicts.
-# - With statistical dependence, style exceeds its ceiling although the code has exactly the size of the content. {doc}`output_size` finds out why.
+# - With statistical dependence, style exceeds its ceiling and a thin direction of content is lost, although the code has exactly the size of the content. {doc}`output_size` finds out why.

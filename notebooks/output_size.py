@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Output size and dependence
 #
-# **What if the code has the wrong size, and why does style leak even when it has the right one?** A code that is too small keeps part of the content, and one that is too large fills up with style. For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. We put that to a test. The mechanism is real, but it is one of two. Dependent content alone gives a style score of {glue:text}`content_only:.2f`. Dependent *style* alone, with no room to spare, gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
+# **What if the code has the wrong size, and why does style leak even when it has the right one?** A code that is too small keeps part of the content, and one that is too large fills up with style. For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. Our test confirms that cause and finds a second. Dependent content alone gives a style score of {glue:text}`content_only:.2f`. Dependent *style* alone, with no room to spare, gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
 #
 # Read {doc}`numerical` first; the last part uses generalised eigenvectors. The notebook trains two tiny encoders in a few seconds, and reads the rest from {term}`records <record>`.
 
@@ -48,11 +48,11 @@ chapter.figure(show.spare_coordinate(live), records=[live])
 chapter.frame(scores({f"code of size {config.output_size}": live}), [live], digits=3)
 
 # %% [markdown]
-# The ribbon stays narrow, since its width is what partners disagree by. But a probe can read a narrow direction as easily as a wide one, so style is there for anyone who looks. The reverse regression, which counts variance, barely notices. **A small leak in variance can be a large leak in information.**
+# The ribbon stays narrow, since its width is what partners disagree by. But a probe can read a narrow direction as easily as a wide one, so style is there for anyone who looks. The {term}`reverse regression`, which counts variance, barely notices. **A small leak in variance can be a large leak in information.**
 #
 # ## Every size from 1 to 10
 #
-# This is the paper's Figure 10, with five content and five style coordinates. We add two references: the {term}`ceiling` for style, and the best content score that any linear code of that size could reach.
+# This is the paper's Figure 10, with five content and five style coordinates. We add two references: the {term}`ceiling` for style, and, dotted, the best content score that any linear code of that size could reach.
 
 # %% mystnb={"image": {"alt": "Four line plots of score against code size. For independent latents, content rises in a straight line to one at size five, and style stays at zero until then and rises after. With dependence, content is near one by size three, and style starts to rise before size five."}, "figure": {"caption": "Content comes first and style fills what is left. With dependence, style exceeds its ceiling before the code reaches the content's size, where the shading starts. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-figure-10"}}
 sizes = chapter.load("content-style/figure-10")
@@ -81,7 +81,7 @@ chapter.glue(
 )
 
 # %% [markdown]
-# With independent latents, each coordinate of the code buys a fifth of the content: one coordinate scores {glue:text}`independent_1:.2f`. Past size five it buys style instead, up to {glue:text}`independent_10:.2f` at size ten. The correct size is thus no technicality of Theorem 4.4. It is what keeps style out.
+# With independent latents, each coordinate of the code buys a fifth of the content: one coordinate scores {glue:text}`independent_1:.2f`. Past size five it buys style instead, up to {glue:text}`independent_10:.2f` at size ten. The correct size is thus no technicality of {prf:ref}`Theorem 4.4 <maximum-entropy-theorem-4-4>`. It is what keeps style out.
 #
 # With statistical dependence, one coordinate already scores {glue:text}`dependent_1:.2f`, and three score {glue:text}`dependent_3:.2f`. The dotted line shows that there is no mystery in this: correlated coordinates are well summarised by a few principal components. At size three the style score is within {glue:text}`dependent_style_3:.3f` of zero, but at size five it is {glue:text}`dependent_style_5:.2f`.
 
@@ -99,7 +99,7 @@ chapter.table("content-style/figure-10")
 #
 # Keep all latents independent, and shrink one content coordinate. That lowers the effective dimension and does nothing else. If the explanation is right, the encoder should drop that coordinate and take up about one of the five style dimensions.
 
-# %% mystnb={"image": {"alt": "Scores against the thin coordinate's standard deviation. From one tenth downwards, the thin coordinate's score is zero and the style score is a little under one fifth, while the other content stays at one."}, "figure": {"caption": "The paper's mechanism is real: once a content coordinate is thin, the code trades it for about one dimension of style. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-thin"}}
+# %% mystnb={"image": {"alt": "Scores against the thin coordinate's standard deviation. From one tenth downwards, the thin coordinate's score is zero and the style score is a little under one fifth, while the other content stays at one."}, "figure": {"caption": "The paper's explanation holds: once a content coordinate is thin, the code trades it for about one dimension of style. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-thin"}}
 chapter.figure(show.thin_content(thin), records=[thin])
 
 # %% [markdown]
@@ -117,7 +117,7 @@ chapter.table("content-style/leakage-sources")
 #
 # Do not rank the two causes by these scores. On average each costs the code about one dimension of content, as the next figure shows. But one leaked dimension explains about a fifth of an independent style, and far more of a correlated one. That, too, is part of why the score with both causes is as high as {glue:text}`both:.2f`.
 #
-# The column for the worst axis holds a warning of its own. In the row "both", content scores {glue:text}`both_content:.2f`, which looks like success. Yet along the content's worst principal axis, the score is within {glue:text}`both_worst:.2f` of zero. A whole dimension is missing, and the average over correlated coordinates hides it.
+# The last column scores the content along each of its principal axes and reports the worst. It holds a warning of its own. In the row "both", content scores {glue:text}`both_content:.2f`, which looks like success. Yet along the worst axis, the score is within {glue:text}`both_worst:.2f` of zero. A whole dimension is missing, and the average over correlated coordinates hides it.
 
 # %% mystnb={"image": {"alt": "Left: scores of the content's principal axes against their spread. Wide axes score near one, and the thinnest score near zero. Right: the style score rises with the number of content dimensions that a run has lost."}, "figure": {"caption": "Style enters where content is lost, and thin axes are the first to go. Each mark on the right is one run; on the left, one of its five axes.", "name": "fig-output-size-axes"}}
 chapter.figure(show.principal_axes(sources), records=[sources])
@@ -128,10 +128,10 @@ chapter.figure(show.principal_axes(sources), records=[sources])
 # The loss does not know content from style. It looks for features that vary much between pairs and little within one. For a combination $v^\top s$ of style coordinates, call the ratio of the two its *steadiness*,
 #
 # $$
-# \rho(v) = \frac{\operatorname{Var}(v^\top s)}{\E\,(v^\top \tilde s - v^\top s)^2} = \frac{v^\top \Sigma_s v}{v^\top D v}, \qquad D = p^2 \Sigma + p(1 - p) \operatorname{diag} \Sigma,
+# \rho(v) = \frac{\operatorname{Var}(v^\top s)}{\E\,(v^\top \tilde s - v^\top s)^2} = \frac{v^\top \Sigma_s v}{v^\top \Delta\, v}, \qquad \Delta = p^2 \Sigma + p(1 - p) \operatorname{diag} \Sigma,
 # $$ (eq-output-size-steadiness)
 #
-# where $p$ is the chance that a coordinate changes. Content has infinite steadiness. With identity covariances, every direction of style has $\rho = 1/p$. But when $\Sigma_s$ and $\Sigma$ are separate random draws, some direction is large under the first and small under the second. The steadiest is the leading generalised eigenvector of $(\Sigma_s, D)$, and in our seeds its steadiness lies between {glue:text}`least_steadiness:.0f` and {glue:text}`most_steadiness:.0f`. It is nearly content.
+# where $p$ is the chance that a coordinate changes, and $\Sigma$ is the covariance of the change in {eq}`eq-numerical-process`. Content has infinite steadiness. With identity covariances, every direction of style has $\rho = 1/p$. But when $\Sigma_s$ and $\Sigma$ are separate random draws, some direction is large under the first and small under the second. The steadiest is the leading generalised eigenvector of $(\Sigma_s, \Delta)$, and in our seeds its steadiness lies between {glue:text}`least_steadiness:.0f` and {glue:text}`most_steadiness:.0f`. It is nearly content.
 #
 # This gives a prediction with no free parameter. If the code of a "style only" run holds exactly that direction, each style coordinate should score its squared correlation with it. As a rival, take the direction in which style is simply widest.
 
@@ -155,7 +155,7 @@ chapter.glue(
 #
 # ## The appendix's claims
 #
-# The paper gives no numbers for Figure 10, so most claims can be put only to our cells.
+# We turn each claim into a test on the cells of a table. The paper gives no numbers for Figure 10, so most of the tests can be put only to our cells.
 
 # %%
 chapter.frame(claims_frame(APPENDIX_C1, chapter.load))
@@ -174,7 +174,7 @@ chapter.frame(profile_changes(EXPERIMENT, SETTINGS, configure=study_config))
 # ```{exercise} A rare change
 # :label: ex-output-size-rare
 #
-# In the plane, with a code of size one, let the style change in only one pair in a thousand. Assumption (iii) of the theory still holds. What is the steadiness of the style, and will a short run discard it?
+# In the plane, with a code of size one, let the style change in only one pair in a thousand. {prf:ref}`Condition (iii) <invariance-conditions>` of the theory still holds. What is the steadiness of the style, and will a short run discard it?
 # ```
 #
 # ```{solution-start} ex-output-size-rare
@@ -195,14 +195,14 @@ chapter.frame(scores({"one change in 1,000": rare}), [rare], digits=3)
 # ```{exercise} The dotted line
 # :label: ex-output-size-linear
 #
-# Five content coordinates have pairwise correlation $r \ge 0$. What is the best content score of a linear code of size $d$? How large must $r$ be for three coordinates to score 0.95?
+# Five content coordinates have pairwise correlation $r \ge 0$. What is the best content score of a linear code of size $k$? How large must $r$ be for three coordinates to score 0.95?
 # ```
 #
 # ```{solution-start} ex-output-size-linear
 # :class: dropdown
 # ```
 #
-# The score is the share of the correlation matrix's trace in its $d$ largest eigenvalues. These are $1 + 4r$, once, and $1 - r$, four times. So the score is $1 - (5 - d)(1 - r)/5$, and three coordinates reach 0.95 at $r = 7/8$, while two whole dimensions are missing.
+# The score is the share of the correlation matrix's trace in its $k$ largest eigenvalues. The eigenvalues are $1 + 4r$, once, and $1 - r$, four times. So the score is $1 - (5 - k)(1 - r)/5$, and three coordinates reach 0.95 at $r = 7/8$, while two whole dimensions are missing.
 
 # %%
 import numpy as np
@@ -222,4 +222,4 @@ print(eigenvalues.cumsum().round(3) / 5)
 # - Style also leaks with no capacity to spare, for a reason that the paper does not name: a combination of style coordinates that barely changes, and so passes for content.
 # - A content score near one does not show that all of the content is kept, if its coordinates are correlated. Score the principal axes too.
 #
-# Still open: how to choose the size without knowing the content, and whether the leak ever closes with longer training and larger batches.
+# Still open: how to choose the size without knowing the content, and whether the leak ever closes with longer training and larger batches. {doc}`causal3dident` moves from Gaussians to images.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Robustness under environment shift
 #
-# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** The paper says so. We compare ICM with the best of three autoencoders in each cell of its three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under shifts measured from pixels, which favour no model, it is {glue:text}`pixel_standing`. So its lead holds under the paper's shifts, and under most of the neutral ones but not slant. Our runs are far shorter than the paper's, give ICM a warm start, and mostly let the encoders see the shifted images.
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** Mostly, yes, as the paper says. We compare {term}`ICM` with the best of three variational autoencoders (VAEs) in each cell of the paper's three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_standing`; slant is where its lead fails. Our runs are far shorter than the paper's, give ICM a {term}`warm start`, and mostly let the encoders see the shifted images.
 #
 # This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
 
@@ -35,7 +35,7 @@ chapter = notebook.start(globals())
 # %% [markdown]
 # ## The protocol
 #
-# Give every image a score $s$, such as the thickness of its strokes, standardised on the training images. Freeze an encoder, and train gradient-boosted trees to predict the class from its codes, using only images with $s \le 0$. Then test on held-out images in bands of width 0.1, out to $s = 3$. With $a_0$ the held-out accuracy inside the training range and $a_j$ the accuracy in band $j$, the *shift distance* for a relative drop $p$ is
+# Give every image a score $s$, such as the thickness of its strokes, standardised on the training images. (Here $s$ is one number, and not the first paper's style.) Freeze an encoder, and train gradient-boosted trees to predict the class from its codes, using only images with $s \le 0$. Then test on held-out images in bands of width 0.1, out to $s = 3$. With $a_0$ the held-out accuracy inside the training range and $a_j$ the accuracy in band $j$, the {term}`shift distance` for a relative drop $p$ is
 #
 # $$
 # d_p = 0.1 \cdot \min \{\, j : a_j \le (1 - p)\, a_0 \,\}.
@@ -47,7 +47,7 @@ chapter = notebook.start(globals())
 #
 # Why might ICM do well? Trees split on one coordinate at a time. If the shift moves one coordinate and the class sits in others, trees can ignore the shift entirely. Here is the protocol on the glyphs, whose true thickness and slant are the scores.
 
-# %% mystnb={"image": {"alt": "Two plots of accuracy against distance from the training range, for thickness and slant, with one line for ICM and one for the baseline. Both start near one."}, "figure": {"caption": "The protocol, live: trees trained on half of the glyphs and tested further and further into the other half. Shading is a 95% interval. Short runs with one seed, which show the method and rank nothing.", "name": "fig-shifts-live"}}
+# %% mystnb={"image": {"alt": "Two plots of accuracy against distance from the training range, for thickness and slant, with one line for ICM and one for the baseline. Both start near one."}, "figure": {"caption": "The protocol, live: trees are trained on the glyphs with a low score, and tested further and further into those with a high one. Shading is a 95% interval. Short runs with one seed, which show the method and rank nothing.", "name": "fig-shifts-live"}}
 glyphs = {"dataset": "glyphs", "shifts": ("pixel:thickness", "pixel:slant")}
 plugins = {"encoder": encoder, "loss": loss, "augmentation": augmentation}
 live = {
@@ -65,16 +65,16 @@ chapter.figure(show.live_curves(live), records=live.values())
 #
 # The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values on a development seed, with runs of half the length at `laptop`: first $\beta$ and then the size. The winner has the best validation accuracy *inside* the training range, because a practitioner has no shifted data to tune on.
 
-# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "The search. Solid lines are accuracy inside the training range, which decides; dashed lines are accuracy under shift. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}}
+# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "A larger β costs accuracy, and the size of the code matters little. Solid lines are accuracy inside the training range, which decides; dashed lines are accuracy under shift. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}}
 search = chapter.load("mechanisms/search")
 chapter.figure(show.search(search), records=[search])
 
 # %% [markdown]
 # ## The paper's shifts
 #
-# The paper takes $s$ from a trained ICM encoder: a coordinate of $\hat z_T$ whose traversal looks like thickness, rotation, and so on. We do the same, but choose each coordinate by its correlation with a measure of the pixels. Each seed's ICM defines the shifts for every method with that seed.
+# The paper takes $s$ from a trained ICM encoder: a coordinate of $\hat z_T$ whose {term}`traversal` looks like thickness, rotation, and so on. We do the same, but choose each coordinate by its correlation with a measure of the pixels. Each seed's ICM defines the shifts for every method with that seed.
 
-# %% mystnb={"image": {"alt": "Four grids of real digits and clothes, ordered from left to right by score. Strokes thicken, digits widen and rotate, and clothes darken."}, "figure": {"caption": "Real images along each of ICM's coordinates, for seed 0: our version of the paper's Figure 10. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-conditions"}}
+# %% mystnb={"image": {"alt": "Four grids of real digits and clothes, ordered from left to right by score. Strokes thicken, digits widen and rotate, and clothes darken."}, "figure": {"caption": "Each chosen coordinate of ICM orders real images by a visible property. This is our version of the paper's Figure 10, for seed 0. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-conditions"}}
 latent = {f"{p}%": chapter.load(f"mechanisms/table-{n}") for n, p in ((4, 10), (5, 20), (6, 40))}
 chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]])
 
@@ -84,10 +84,10 @@ chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]]
 # %%
 chapter.frame(show.chosen_coordinates(latent["10%"]), [latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "MNIST under the rotation shift, our version of the paper's Figure 9. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}}
+# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Under the rotation shift on MNIST, ICM keeps the most accuracy, and Ada-GVAE comes closest. This is our version of the paper's Figure 9. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}}
 chapter.figure(show.detail(latent["10%"], "latent:rotation"), records=[latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Absolute accuracy under all four of the paper's shifts.", "name": "fig-shifts-latent"}}
+# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Every method loses accuracy under the paper's four shifts. Averaged over the bands, ICM keeps more than any of the autoencoders. Reduced runs.", "name": "fig-shifts-latent"}}
 chapter.figure(show.curves(latent["10%"], "latent"), records=[latent["10%"]])
 
 # %% [markdown]
@@ -109,7 +109,7 @@ chapter.table("mechanisms/table-6")
 chapter.frame(show.ranking(latent), latent.values())
 
 # %% [markdown]
-# The paper's main finding reappears: ICM tolerates the most shift. The order among the baselines is not the paper's, and our Ada-GVAE, with its labelled pairs, is usually the strongest. For a 40% drop many curves run out of images before they fall, and two lower bounds cannot be ranked.
+# The paper's main finding reappears: of the four learned codes, ICM's tolerates the most shift. The order among the baselines is not the paper's, and our Ada-GVAE, with its labelled pairs, is usually the strongest. For a 40% drop many curves run out of images before they fall, and two lower bounds cannot be ranked.
 #
 # The published tables have an exception of their own, which the paper's text passes over: in Table 6, under rotation, two baselines beat ICM and the third ties with it. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
 
@@ -121,13 +121,13 @@ chapter.frame(show.best_of_seeds(latent), latent.values())
 #
 # The paper's test is set by one of the contestants. Its shift runs exactly along an axis of ICM's code, and at some angle to the axes of every other code. A fair test takes $s$ from the pixels ({py:mod}`blockid.evaluation.morphometry`). We standardise each measure within each class, so that cutting at zero leaves the mix of classes about as it was.
 
-# %% mystnb={"image": {"alt": "Five grids of real images ordered by measured thickness, width, slant and darkness. Each measure changes clearly from left to right."}, "figure": {"caption": "Real images along the shifts measured from pixels. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-pixel-conditions"}}
+# %% mystnb={"image": {"alt": "Five grids of real images ordered by measured thickness, width, slant and darkness. Each measure changes clearly from left to right."}, "figure": {"caption": "Measures of the pixels order real images with no help from a model. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-pixel-conditions"}}
 pixel = {
     f"{p}%": chapter.load(f"mechanisms/table-{n}-pixel") for n, p in ((4, 10), (5, 20), (6, 40))
 }
 chapter.figure(show.conditions(pixel["10%"], "pixel"), records=[pixel["10%"]])
 
-# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Absolute accuracy under shifts that no model defines.", "name": "fig-shifts-pixel"}}
+# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Averaged over the bands, ICM also keeps the most accuracy under shifts that no model defines. Under slant, Ada-GVAE is about as good. Reduced runs.", "name": "fig-shifts-pixel"}}
 chapter.figure(show.curves(pixel["10%"], "pixel"), records=[pixel["10%"]])
 
 # %%
@@ -143,7 +143,7 @@ chapter.table("mechanisms/table-6-pixel")
 chapter.frame(show.ranking(pixel), pixel.values())
 
 # %% [markdown]
-# The lead is not only an artefact of the paper's way of cutting, but it is less complete here. Under slant, Ada-GVAE does as well or better. With that and a few ties, ICM misses the bar that the book's scoreboard sets for this claim, which is to beat every autoencoder in three quarters of the cells.
+# The lead is no mere artefact of the paper's way of cutting: it remains in most cells for thickness, width and darkness. Under slant, Ada-GVAE does as well or better. The {doc}`scoreboard <scoreboard>` compares means alone, and asks that ICM's beat every autoencoder's in three quarters of the cells. ICM clears that bar under the paper's shifts. Here, with slant and a few ties, it misses it.
 #
 # ## Distance is not accuracy
 #
@@ -170,7 +170,7 @@ chapter.glue(
 )
 
 # %% [markdown]
-# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones. These counts leave out the raw pixels, which are a humbling baseline: on Fashion-MNIST they start higher than any learnt code.
+# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones. These counts leave out the raw pixels, which are a humbling baseline: on Fashion-MNIST they start higher than any learned code, and under the paper's shift they last about as long as ICM's.
 #
 # ## A shift in colour
 #
@@ -195,7 +195,7 @@ chapter.glue(colour_icm=cells["mean"].get("icm"), colour_best=best)
 chapter.frame(mechanisms.dataset_changes(vae.EXPERIMENT))
 
 # %% [markdown]
-# In the paper the representation, too, learns only from the training range. The `paper` {term}`profile` retrains every method for each direction of each shift. `laptop` does so for the paper's thickness shift. For the other shifts it restricts only the classifier, so the encoder has seen images like the test ones. To judge that shortcut, compare this table with the thickness columns of Tables 4 to 6.
+# The appendix implies that the encoder, too, learns only from the training range. The `paper` {term}`profile` retrains every method for each direction of each shift. `laptop` does so for the paper's thickness shift. For the other shifts it restricts only the classifier, so the encoder has seen images like the test ones. To judge that shortcut, compare this table with the thickness columns of Tables 4 to 6.
 
 # %%
 chapter.table("mechanisms/frozen")
@@ -277,3 +277,5 @@ chapter.frame(pd.DataFrame({"accuracy under shift": accuracy}))
 # - Under shifts measured from pixels, it is {glue:text}`pixel_standing`.
 # - The lead is smaller when the encoder, too, has seen only the training range.
 # - These are reduced runs with our reading of the protocol. They do not rule out another result at the paper's size.
+#
+# {doc}`degenerate_prior` asks whether the prior is the reason for the lead.
