@@ -13,9 +13,10 @@ from blockid.experiments.mechanisms.environments import encode_all
 from blockid.losses.icm import autograd_input_gradient, gradient_penalty
 from blockid.models.vae import VAE
 from blockid.training.device import autocast
-from blockid.training.icm import ICMTrainer, as_float
+from blockid.training.icm import ICMTrainer
 from blockid.training.loop import Context, Loop
 from blockid.training.pseudo_labels import spectral_clusters
+from blockid.training.recipe import as_float
 from blockid.training.vae import VAETrainer
 from blockid.training.warm_start import WarmStart
 

@@ -4,7 +4,7 @@ import pytest
 
 from blockid.cli import main
 from blockid.errors import UserError
-from blockid.experiments import sweep_cluster, sweep_plan
+from blockid.experiments import sweep_cluster, sweep_cost, sweep_plan
 from blockid.results import store
 
 GRID = "experiment: numerical\nprofile: smoke\n"
@@ -83,7 +83,7 @@ def test_the_command_explains_a_mistake_in_one_line(arguments, message, capsys):
 def test_a_dry_run_scales_the_nearest_record_and_trains_nothing(home, capsys):
     name = write(GRID + "grid: {steps: [30, 90]}")
     short, long = sweep_plan.plan([name])
-    assert sweep_plan.estimate([short]) == [None]
+    assert sweep_cost.estimate([short]) == [None]
     record = short.experiment.run(short.config, "cpu")
     store.save(record.model_copy(update={"wall_seconds": 9.0, "cpu_seconds": 2.0}))
 

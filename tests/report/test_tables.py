@@ -1,10 +1,12 @@
 import pytest
 
 from blockid.errors import UserError
+from blockid.experiments.registry import tables
 from blockid.experiments.tables import Table
 from blockid.report.parameters import check_injected
 from blockid.report.tables import format_table, html_table
 from blockid.results.comparison import Observation
+from blockid.results.formatting import latex
 
 ODD_NAME = r"<b>a_1 | 5% \x"
 
@@ -26,8 +28,14 @@ def test_ours_stands_above_the_published_line(result):
 def test_names_stay_text_in_every_format(result):
     assert r"&lt;b&gt;a_1 | 5% \x" in html_table(result)
     assert r"\<b>a_1 \| 5% \\x" in format_table(result, "markdown")
-    assert r"a\_1 | 5\% \textbackslash{}x" in format_table(result, "latex")
+    assert r"a\_1 \textbar{} 5\% \textbackslash{}x" in format_table(result, "latex")
     assert ODD_NAME in format_table(result, "csv")
+
+
+def test_every_row_of_the_book_has_a_name_that_pdflatex_accepts():
+    rows = {job.row for table in tables().values() for job in table.plan("laptop")}
+    assert not all(map(str.isascii, rows))
+    assert [row for row in rows if not latex(row).isascii()] == []
 
 
 def test_a_parameter_that_papermill_injects_must_be_declared():

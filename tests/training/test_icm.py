@@ -16,11 +16,12 @@ from blockid.training.warm_start import WarmStart
 CPU = torch.device("cpu")
 
 
-def trainers(device, shape=(1, 28, 28), kind=DegeneratePrior):
+def trainers(device, shape=(1, 28, 28), kind=DegeneratePrior, **plugins):
     loop, labels = Loop(1, 0, Context(CPU)), torch.arange(8) % 3
     images = torch.randint(256, (8, *shape), generator=loop.generator).byte().to(device)
     model, critic = ICM(kind(3, 2, 2), shape, 2, 4).to(device), Critic(shape, 2, 4).to(device)
-    recipe, paired = ICMRecipe(batch_size=4), VAERecipe(batch_size=4, method="ada-gvae")
+    recipe = ICMRecipe(batch_size=4, **plugins)
+    paired = VAERecipe(batch_size=4, method="ada-gvae", **plugins)
     return (
         ICMTrainer(model, critic, images, recipe, loop),
         WarmStart(model, images, labels.to(device), recipe, loop),
@@ -48,6 +49,28 @@ def test_steps_stay_on_the_device(kind, monkeypatch):
     monkeypatch.setattr(torch.optim.Adam, "step", lambda self: None)  # it reads its step count
     for trainer in trainers(torch.device("meta"), kind=kind):
         assert {term.device.type for term in trainer.step().values()} == {"meta"}
+
+
+class Counting:
+    """An augmentation or a loss that prints how often it has been called."""
+
+    calls = 0
+
+    def __call__(self, first, *rest):
+        self.calls += 1
+        print(self.calls)
+        return first if isinstance(rest[0], torch.Generator) else first[0].sum()
+
+
+@pytest.mark.parametrize(
+    ("part", "index"),
+    [("augmentation", 0), ("augmentation", 1), ("augmentation", 2), ("loss", 0), ("loss", 2)],
+)
+def test_a_plug_in_keeps_its_state_between_steps(part, index, capsys):
+    trainer = trainers(CPU, **{part: Counting()})[index]
+    trainer.step()
+    trainer.step()
+    assert capsys.readouterr().out.split()[:2] == ["1", "2"]
 
 
 def test_partners_cover_the_class_and_never_leave_it():

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from blockid.errors import UserError
+from blockid.results.formatting import duration
 
 if TYPE_CHECKING:
     from blockid.experiments.sweep import Result
@@ -114,17 +115,11 @@ def _check_store() -> None:
         ) from error
 
 
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
-
-
 def _print_costs(jobs: list[Job], slots: int | None, script: str, args: argparse.Namespace) -> None:
     import torch
 
     from blockid.experiments.sweep import label
-    from blockid.experiments.sweep_plan import estimate
+    from blockid.experiments.sweep_cost import estimate
 
     on_gpu = args.device.startswith("cuda") or (args.device == "auto" and torch.cuda.is_available())
     costs = estimate(jobs, "cuda" if on_gpu else "cpu")
@@ -140,12 +135,12 @@ def _print_costs(jobs: list[Job], slots: int | None, script: str, args: argparse
         if cost is None:
             print(f"{label(job)}: unknown until one run of {job.experiment.name} has a record")
         else:
-            print(f"{label(job)}: {_duration(cost.seconds)}{' (rough)' if cost.rough else ''}")
+            print(f"{label(job)}: {duration(cost.seconds)}{' (rough)' if cost.rough else ''}")
             by_hardware[cost.hardware].append(cost.seconds)
     for hardware, seconds in by_hardware.items():
-        total = f"Estimated cost: {_duration(sum(seconds))} on {hardware}"
+        total = f"Estimated cost: {duration(sum(seconds))} on {hardware}"
         if slots and slots > 1:
-            total += f"; {_duration(max(sum(seconds) / slots, *seconds))} with {slots} workers"
+            total += f"; {duration(max(sum(seconds) / slots, *seconds))} with {slots} workers"
         print(f"{total}.")
     if any(cost and cost.rough for cost in costs):
         print(

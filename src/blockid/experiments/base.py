@@ -17,7 +17,7 @@ from blockid.results.record import Record, Status, digest, plain
 from blockid.training import sharing
 from blockid.training.device import describe, resolve_device
 from blockid.training.loop import Context
-from blockid.training.seeding import derive_seed
+from blockid.training.seeding import initial_weights
 
 __all__ = ["Experiment", "Outcome"]
 
@@ -47,6 +47,7 @@ class Experiment(Generic[ConfigT]):
         compute: Trains and scores. PyTorch's global generator is seeded for it.
         fingerprint: Changes to ``smoke`` for the tiny run that guards ``revision``. That run needs
             no data set and should agree across CPUs.
+        selectors: Settings on which the other values of a profile depend, such as a data set.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Experiment(Generic[ConfigT]):
     profiles: Mapping[str, Mapping[str, Any]]
     compute: Callable[[ConfigT, Context], Outcome]
     fingerprint: Mapping[str, Any] = field(default_factory=dict)
+    selectors: tuple[str, ...] = ()
 
     def configure(self, profile: str = "laptop", /, **changes: Any) -> ConfigT:
         """The profile's config with some values changed, validated."""
@@ -106,9 +108,8 @@ class Experiment(Generic[ConfigT]):
         return record
 
     def _record(self, config: ConfigT, key: str, context: Context) -> Record:
-        with sharing.turn(context.device), torch.random.fork_rng(devices=[]):
+        with sharing.turn(context.device), initial_weights(config.seed):
             started, cpu_started = time.monotonic(), time.process_time()
-            torch.default_generator.manual_seed(derive_seed(config.seed, "initial weights"))
             outcome = self.compute(config, context)
         return Record(
             experiment=self.name,

@@ -1,6 +1,5 @@
 """Train the ICM model, score its mechanisms, and test its codes under environment shift."""
 
-from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -21,9 +20,10 @@ from blockid.models.icm import ICM
 from blockid.models.icm_networks import Critic, greyscale
 from blockid.models.priors import DegeneratePrior, NonDegeneratePrior
 from blockid.results.record import pack_arrays
-from blockid.training.icm import ICMRecipe, ICMTrainer, as_float
+from blockid.training.icm import ICMRecipe, ICMTrainer
 from blockid.training.loop import Context, History, Loop
 from blockid.training.pseudo_labels import spectral_clusters
+from blockid.training.recipe import as_float
 from blockid.training.seeding import derive_seed, make_generator
 from blockid.training.sharing import released
 from blockid.training.warm_start import WarmStart
@@ -219,7 +219,7 @@ _LAPTOP_CHANGES: dict[str, dict[str, Any]] = {
 }
 
 
-def _adapt(profile: str, dataset: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _adapt(profile: str, dataset: str) -> dict[str, Any]:
     return _LATENTS[dataset] | (_LAPTOP_CHANGES.get(dataset, {}) if profile == "laptop" else {})
 
 

@@ -1,6 +1,5 @@
 """The baselines that learn no representation: k-means, and the same trees, on raw pixels."""
 
-from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import Field
@@ -39,7 +38,7 @@ def _compute(config: PixelsConfig, context: Context) -> Outcome:
     )
 
 
-def _adapt(profile: str, dataset: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _adapt(profile: str, dataset: str) -> dict[str, Any]:
     model = icm.EXPERIMENT.configure(profile, dataset=dataset)
     return {"clusters": model.mechanisms, "cluster_images": model.warm_images}
 

@@ -1,6 +1,5 @@
 """Train one of the ICM paper's baselines, and test its codes under environment shift."""
 
-from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -78,8 +77,7 @@ CHOSEN: dict[tuple[str, str], tuple[float, int]] = {
 }
 
 
-def _adapt(profile: str, dataset: str, changes: Mapping[str, Any]) -> dict[str, Any]:
-    method = str(changes.get("method", "vae"))
+def _adapt(profile: str, dataset: str, method: str) -> dict[str, Any]:
     searched = "mnist" if dataset == "sprites" else dataset
     beta, size = CHOSEN.get((searched, method), (1.0 if method == "vae" else 2.0, 20))
     values: dict[str, Any] = {"beta": beta}
@@ -104,5 +102,6 @@ EXPERIMENT = DatasetExperiment(
     },
     compute=_compute,
     fingerprint={"precision": "float32", "shifts": (), "method": "ada-gvae", "steps": 5},
+    selectors=("dataset", "method"),
     adapt=_adapt,
 )

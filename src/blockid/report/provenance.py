@@ -5,12 +5,15 @@ import html
 import json
 import shlex
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from blockid.config import PROFILES
+from blockid.experiments.base import Experiment
 from blockid.experiments.registry import get_experiment
+from blockid.results.formatting import duration
 from blockid.results.record import Record
 
-__all__ = ["command_for", "cost", "download_link", "duration", "provenance_html"]
+__all__ = ["command_for", "cost", "provenance_html"]
 
 
 def cost(record: Record) -> float:
@@ -18,46 +21,36 @@ def cost(record: Record) -> float:
     return record.cpu_seconds if record.device == "cpu" else record.wall_seconds
 
 
-def duration(seconds: float) -> str:
-    """A length of time in a fitting unit.
-
-    >>> duration(42), duration(600), duration(9000)
-    ('42 s', '10 min', '2.5 h')
-    """
-    if seconds < 120:
-        return f"{seconds:.0f} s" if seconds >= 1 else "under 1 s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
 def command_for(record: Record) -> str:
     """The shortest ``blockid run`` command that recomputes a record."""
     experiment = get_experiment(record.experiment)
-    commands = []
-    for profile in PROFILES:
-        words = ["blockid", "run", record.experiment, "--profile", profile]
-        words += ["--seed", str(record.seed)]
-        # These two settings select other values of a profile, so the rest is compared after them.
-        base = experiment.configure(profile).model_dump(mode="json")
-        selected = {
-            name: record.config[name]
-            for name in ("dataset", "method")
-            if record.config.get(name, base.get(name)) != base.get(name)
-        }
-        for name, usual in (
-            experiment.configure(profile, **selected).model_dump(mode="json").items()
-        ):
-            value = record.config.get(name, usual)
-            if name in selected or (name != "seed" and value != usual):
-                words += [
-                    "--set",
-                    f"{name}={value if isinstance(value, str) else json.dumps(value)}",
-                ]
-        commands.append([*words, "--recompute"])
-    shortest = min(commands, key=len)
-    return shlex.join(shortest)
+    changes = {profile: _changes(experiment, profile, record.config) for profile in PROFILES}
+    profile = min(changes, key=lambda name: len(changes[name]))
+    words = ["blockid", "run", record.experiment, "--profile", profile, "--seed", str(record.seed)]
+    for name, value in changes[profile].items():
+        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    return shlex.join([*words, "--recompute"])
 
 
-def download_link(label: str, file_name: str, text: str) -> str:
+def _changes(
+    experiment: Experiment[Any], profile: str, config: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The settings, besides the seed, that turn a profile into ``config``."""
+    base = experiment.configure(profile).model_dump(mode="json")
+    selected = {
+        name: config[name]
+        for name in experiment.selectors
+        if config.get(name, base[name]) != base[name]
+    }
+    usual = experiment.configure(profile, **selected).model_dump(mode="json")
+    return {
+        name: config[name]
+        for name, value in usual.items()
+        if name in selected or (name != "seed" and config.get(name, value) != value)
+    }
+
+
+def _download_link(label: str, file_name: str, text: str) -> str:
     """A link that carries its file within it, so it works in the book and in a notebook alike."""
     data = base64.b64encode(text.encode()).decode()
     address = f"data:text/plain;charset=utf-8;base64,{data}"
@@ -86,7 +79,7 @@ def provenance_html(
     failed = [record.status for record in records if record.status != "ok"]
     summary += [f"{failed.count(status)} {status}" for status in sorted(set(failed))]
     names = ", ".join(f"{record.experiment}/{record.key}" for record in records)
-    links = [download_link(label, *file) for label, file in (downloads or {}).items()]
+    links = [_download_link(label, *file) for label, file in (downloads or {}).items()]
     parts = [f"<p>Recompute with <code>{html.escape(command)}</code></p>" for command in commands]
     parts += [f"<p>Download: {' · '.join(links)}</p>"] if links else []
     parts += [f"<p>Records: {html.escape(names)}</p>"] if records else []

@@ -10,6 +10,7 @@ from tabulate import tabulate
 from blockid.errors import unknown
 from blockid.experiments.tables import TableResult
 from blockid.results.comparison import COLUMNS
+from blockid.results.formatting import latex
 
 __all__ = ["format_table", "html_table"]
 
@@ -60,19 +61,6 @@ def _notes(result: TableResult) -> list[str]:
     return notes
 
 
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "±": r"$\pm$",
-    "≥": r"$\geq$",
-    "²": r"$^2$",
-    "–": "--",
-}
-
-
 def format_table(result: TableResult, format: str = "text") -> str:
     """Write a table as ``text``, ``markdown``, ``latex`` or ``csv``."""
     if format == "csv":
@@ -83,7 +71,7 @@ def format_table(result: TableResult, format: str = "text") -> str:
     rows = [["", "", *columns], *([line.row, line.source, *line.cells] for line in lines)]
     heading = f"{result.table.name} ({result.profile}): {result.table.title}"
     if format == "latex":
-        rows = [[cell.translate(str.maketrans(_LATEX)) for cell in row] for row in rows]
+        rows = [[latex(cell) for cell in row] for row in rows]
         body = tabulate(rows, "firstrow", "latex_raw", disable_numparse=True)
         return "\n".join([*(f"% {text}" for text in (heading, *_notes(result))), body]) + "\n"
     if format == "markdown":

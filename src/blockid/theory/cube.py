@@ -19,7 +19,7 @@ from blockid.theory.measures import collision_rate, histogram_entropy, jacobian
 from blockid.theory.toy import CONTENT_SIZE, LATENT_SIZE, ToyProcess
 from blockid.training.loop import Context, History, Loop
 from blockid.training.optimisers import adam, warm_up_and_decay
-from blockid.training.seeding import derive_seed
+from blockid.training.seeding import initial_weights
 
 __all__ = ["CubeFit", "Objective", "fit_cube"]
 
@@ -115,8 +115,7 @@ def fit_cube(
     context = context or Context(torch.device("cpu"), label=objective)
     process = ToyProcess(seed, example.sample)
     pairs, content = process.training_set()
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(derive_seed(seed, "initial weights"))
+    with initial_weights(seed):
         model = _Encoder(pairs[0], width, encoder).to(context.device)
     pairs, planted = pairs.to(context.device), example.encode(content).to(context.device)
 

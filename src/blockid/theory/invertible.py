@@ -33,7 +33,7 @@ from blockid.theory import normal
 from blockid.theory.toy import CONTENT_SIZE, LATENT_SIZE, ToyProcess
 from blockid.training.loop import Context, History, Loop
 from blockid.training.optimisers import adam, geometric_ramp, warm_up_and_decay
-from blockid.training.seeding import derive_seed
+from blockid.training.seeding import initial_weights
 
 __all__ = ["FlowFit", "Objective", "fit_flow"]
 
@@ -161,8 +161,7 @@ def fit_flow(
     context = context or Context(torch.device("cpu"), label=objective)
     process = ToyProcess(seed)
     pairs = process.training_set()[0].to(context.device)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(derive_seed(seed, "initial weights"))
+    with initial_weights(seed):
         model = _Model(objective, pairs[0], layers, width, encoder).to(context.device)
 
     loop = Loop(steps, seed, context)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Literal
 
 import torch
 import torch.nn.functional as F
@@ -10,48 +9,18 @@ from pydantic import Field
 from torch import Tensor
 
 from blockid import plugins
-from blockid.config import Config, Plugin, Precision
 from blockid.losses.icm import critic_terms, latent_terms
 from blockid.models.icm import ICM
 from blockid.models.icm_networks import Critic
 from blockid.training.checkpoint import State
 from blockid.training.device import autocast
 from blockid.training.loop import History, Loop
-from blockid.training.optimisers import adam, warm_up_and_decay
+from blockid.training.optimisers import adam
+from blockid.training.recipe import Batches, Recipe
 
-__all__ = ["ICMRecipe", "ICMTrainer", "Recipe", "as_float"]
+__all__ = ["ICMRecipe", "ICMTrainer"]
 
-EPOCHS = 200
 BETAS = (0.5, 0.9)
-
-
-class Recipe(Config):
-    """What ICM and its baselines share. The defaults are those of the paper's appendix B."""
-
-    width: int = Field(default=64, ge=1, description="channels of the first convolution")
-    hidden: int = Field(default=1024, ge=1, description="units of the dense layer")
-    batch_size: int = Field(default=64, ge=2)
-    steps: int | None = Field(default=None, ge=0, description="None: as many as 200 epochs take")
-    learning_rate: float = Field(default=1e-3, gt=0)
-    schedule: Literal["constant", "cosine"] = "constant"
-    precision: Precision = "auto"
-    encoder: Plugin = Field(default=None, description="f(channels, side, outputs) gives a module")
-    loss: Plugin = Field(default=None, description="see the trainer for what it replaces")
-    augmentation: Plugin = Field(default=None, description="f(images, generator) on real batches")
-
-    def batch(self, images: Tensor, generator: torch.Generator) -> Tensor:
-        """A training batch of bytes as floats, through the user's augmentation if there is one."""
-        batch = as_float(images)
-        return plugins.load(self.augmentation)(batch, generator) if self.augmentation else batch
-
-    def step_count(self, images: int) -> int:
-        """The number of steps for a training set of this size."""
-        return EPOCHS * math.ceil(images / self.batch_size) if self.steps is None else self.steps
-
-    def rate(self, loop: Loop, factor: float = 1.0) -> float | Tensor:
-        """A multiple of the learning rate, as the optimiser takes it."""
-        peak = factor * self.learning_rate
-        return peak if self.schedule == "constant" else loop.schedule(warm_up_and_decay(peak))
 
 
 class ICMRecipe(Recipe):
@@ -78,11 +47,6 @@ class ICMRecipe(Recipe):
         return math.ceil(count / self.critic_steps) if self.steps is None else count
 
 
-def as_float(images: Tensor) -> Tensor:
-    """Bytes as the networks read them: in ``[0, 1]``, channels last."""
-    return (images / 255).contiguous(memory_format=torch.channels_last)
-
-
 class ICMTrainer:
     """The three updates that make up one step. Batches are drawn with replacement.
 
@@ -100,8 +64,10 @@ class ICMTrainer:
     def __init__(
         self, model: ICM, critic: Critic, images: Tensor, recipe: ICMRecipe, loop: Loop
     ) -> None:
-        self.model, self.critic, self.images = model, critic, images
+        self.model, self.critic = model, critic
         self.recipe, self.loop, self.device = recipe, loop, images.device
+        self._batches = Batches(images, recipe, loop.generator)
+        self._loss = plugins.load(recipe.loss) if recipe.loss else None
         rate, critic_rate = recipe.rate(loop), recipe.rate(loop, recipe.critic_speed)
         self.optimiser = adam(model.parameters(), rate, BETAS, recipe.weight_decay)
         self.critic_optimiser = adam(critic.parameters(), critic_rate, BETAS)
@@ -139,8 +105,8 @@ class ICMTrainer:
             fake = self.model.generate(drawn)
             scores, encoded = self.critic(fake), self.model.encode(fake)
         terms = latent_terms(encoded, drawn)
-        if recipe.loss:
-            recovery = plugins.load(recipe.loss)(encoded, drawn)
+        if self._loss is not None:
+            recovery = self._loss(encoded, drawn)
         else:
             recovery = (
                 recipe.mechanism_weight * terms["mechanism"]
@@ -168,9 +134,7 @@ class ICMTrainer:
         return terms
 
     def _draw_real(self) -> Tensor:
-        shape, generator = (self.recipe.batch_size,), self.loop.generator
-        rows = torch.randint(len(self.images), shape, generator=generator, device=self.device)
-        return self.recipe.batch(self.images[rows], generator)
+        return self._batches.take(self._batches.rows(self.recipe.batch_size))
 
     @torch.no_grad()
     def _draw_fakes(self) -> Tensor:

@@ -10,9 +10,9 @@ from blockid import plugins
 from blockid.losses.vae import average_shared, elbo_terms
 from blockid.models.vae import VAE
 from blockid.training.device import autocast
-from blockid.training.icm import Recipe
 from blockid.training.loop import History, Loop
 from blockid.training.optimisers import adam
+from blockid.training.recipe import Batches, Recipe
 
 __all__ = ["ClassPartners", "VAERecipe", "VAETrainer"]
 
@@ -60,7 +60,9 @@ class VAETrainer:
     def __init__(
         self, model: VAE, images: Tensor, labels: Tensor, recipe: VAERecipe, loop: Loop
     ) -> None:
-        self.model, self.images, self.recipe, self.loop = model, images, recipe, loop
+        self.model, self.recipe, self.loop, self.device = model, recipe, loop, images.device
+        self._batches = Batches(images, recipe, loop.generator)
+        self._loss = plugins.load(recipe.loss) if recipe.loss else None
         self.optimiser = adam(model.parameters(), recipe.rate(loop))
         paired = recipe.method == "ada-gvae"
         self.partners = ClassPartners(labels, images.device) if paired else None
@@ -75,12 +77,11 @@ class VAETrainer:
 
     def step(self) -> dict[str, Tensor]:
         """One update on a batch drawn with replacement."""
-        recipe, generator, device = self.recipe, self.loop.generator, self.images.device
-        drawn = recipe.batch_size // (2 if self.partners else 1)
-        rows = torch.randint(len(self.images), (drawn,), generator=generator, device=device)
+        recipe, generator, device = self.recipe, self.loop.generator, self.device
+        rows = self._batches.rows(recipe.batch_size // (2 if self.partners else 1))
         if self.partners:
             rows = torch.cat([rows, self.partners.draw(rows, generator)])
-        images = recipe.batch(self.images[rows], generator)
+        images = self._batches.take(rows)
         with autocast(device, recipe.precision):
             mean, log_variance = self.model.encode(images)
         if self.partners:
@@ -90,8 +91,8 @@ class VAETrainer:
         with autocast(device, recipe.precision):
             logits = self.model.decoder(mean + noise * (log_variance / 2).exp())
         terms = elbo_terms(logits, images, mean, log_variance)
-        if recipe.loss:
-            loss = plugins.load(recipe.loss)(logits, images, mean, log_variance)
+        if self._loss is not None:
+            loss = self._loss(logits, images, mean, log_variance)
         else:
             loss = terms["reconstruction"] + recipe.beta * terms["kl"]
         self.optimiser.zero_grad()

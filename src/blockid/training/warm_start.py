@@ -14,9 +14,9 @@ from blockid.losses.vae import elbo_terms
 from blockid.models.icm import ICM
 from blockid.models.priors import Latent
 from blockid.training.device import autocast
-from blockid.training.icm import Recipe
 from blockid.training.loop import History, Loop
 from blockid.training.optimisers import adam, warm_up_and_decay
+from blockid.training.recipe import Batches, Recipe
 
 __all__ = ["WarmStart"]
 
@@ -38,8 +38,9 @@ class WarmStart:
     def __init__(
         self, model: ICM, images: Tensor, guesses: Tensor, recipe: Recipe, loop: Loop
     ) -> None:
-        self.model, self.images, self.guesses = model, images, guesses
-        self.recipe, self.loop = recipe, loop
+        self.model, self.guesses = model, guesses
+        self.recipe, self.loop, self.device = recipe, loop, images.device
+        self._batches = Batches(images, recipe, loop.generator)
         own = torch.full((model.prior.block_size,), 0.3)
         shared = torch.linspace(0.1, 0.45, model.prior.shared_size)
         self.spread = torch.cat([own, shared]).to(images.device)
@@ -55,11 +56,10 @@ class WarmStart:
 
     def step(self) -> dict[str, Tensor]:
         """One update on a batch drawn with replacement."""
-        prior, generator, device = self.model.prior, self.loop.generator, self.images.device
-        shape = (self.recipe.batch_size,)
-        rows = torch.randint(len(self.images), shape, generator=generator, device=device)
-        images, guess = self.recipe.batch(self.images[rows], generator), self.guesses[rows]
-        one_hot = torch.zeros(*shape, prior.mechanisms, device=device)
+        prior, generator, device = self.model.prior, self.loop.generator, self.device
+        rows = self._batches.rows(self.recipe.batch_size)
+        images, guess = self._batches.take(rows), self.guesses[rows]
+        one_hot = torch.zeros(len(rows), prior.mechanisms, device=device)
         one_hot.scatter_(1, guess[:, None], 1.0)
         with autocast(device, self.recipe.precision):
             encoded = self.model.encode(images)

@@ -14,18 +14,12 @@ from tabulate import tabulate
 from blockid.evaluation.audit.findings import BlockFinding, FactorFinding
 from blockid.evaluation.audit.page import Predictions, number, render
 from blockid.files import atomic_path
+from blockid.results.formatting import latex
 
 if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = ["AuditReport"]
-
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # these would extend the line break before them
-)
 
 
 def _printable(text: str) -> str:
@@ -124,7 +118,7 @@ class AuditReport:
 
     def to_latex(self) -> str:
         """The printed table as a ``booktabs`` tabular."""
-        rows = [{key: cell.translate(_LATEX) for key, cell in row.items()} for row in self._cells()]
+        rows = [{key: latex(cell) for key, cell in row.items()} for row in self._cells()]
         header, *body = (" & ".join(row) + r" \\" for row in [rows[0], *map(dict.values, rows)])
         begin = rf"\begin{{tabular}}{{ll{'r' * 6}{'l' * (len(rows[0]) - 8)}}}"
         lines = [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]

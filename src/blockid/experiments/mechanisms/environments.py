@@ -16,7 +16,7 @@ from blockid.evaluation import morphometry, shifts
 from blockid.evaluation.shifts import Curve
 from blockid.experiments.mechanisms.settings import SHIFTS, ShiftSettings, is_latent, sides
 from blockid.results.record import Record
-from blockid.training.icm import as_float
+from blockid.training.recipe import as_float
 from blockid.training.seeding import derive_seed
 from blockid.training.sharing import released
 

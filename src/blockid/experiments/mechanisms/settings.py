@@ -97,14 +97,16 @@ class DatasetExperiment(Experiment[ConfigT]):
     """An experiment whose profiles depend on the data set, and perhaps on the method.
 
     Args:
-        adapt: From a profile's name, the data set and the user's changes, the values that replace
+        adapt: From a profile's name and the values of the ``selectors``, the values that replace
             the profile's. The user's changes have the last word.
     """
 
-    adapt: Callable[[str, str, Mapping[str, Any]], Mapping[str, Any]]
+    adapt: Callable[..., Mapping[str, Any]]
+    selectors: tuple[str, ...] = ("dataset",)
 
     def configure(self, profile: str = "laptop", /, **changes: Any) -> ConfigT:
-        chosen = {name: value for name, value in changes.items() if name == "dataset"}
-        dataset = super().configure(profile, **chosen).dataset
-        values = {**shift_settings(profile, dataset), **self.adapt(profile, dataset, changes)}
+        chosen = {name: value for name, value in changes.items() if name in self.selectors}
+        base = super().configure(profile, **chosen)
+        adapted = self.adapt(profile, *(getattr(base, name) for name in self.selectors))
+        values = {**shift_settings(profile, base.dataset), **adapted}
         return super().configure(profile, **{**values, **changes})

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from blockid.experiments.claims import Loader
 from blockid.experiments.tables import TableResult
-from blockid.report.provenance import cost, duration
+from blockid.report.provenance import cost
 from blockid.report.scoreboard import inventory
 from blockid.results.comparison import agreement, same_leader
+from blockid.results.formatting import duration
 from blockid.theory.checks import CheckResult
 
 __all__ = ["Line", "Status", "claim_lines", "figure_lines", "table_lines", "theorem_lines"]

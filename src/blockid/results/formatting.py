@@ -1,0 +1,30 @@
+"""Writing results for a reader: lengths of time, and text as LaTeX."""
+
+__all__ = ["duration", "latex"]
+
+# pdfLaTeX refuses these characters as they are.
+_MATHS = {"±": r"\pm", "≥": r"\geq", "²": "^2", "×": r"\times"}
+_MATHS |= {"β": r"\beta", "λ": r"\lambda", "τ": r"\tau"}
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": "--"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # these would extend the line break before them
+    | {character: f"${command}$" for character, command in _MATHS.items()}
+)
+
+
+def duration(seconds: float) -> str:
+    """A length of time in a fitting unit.
+
+    >>> duration(42), duration(600), duration(9000)
+    ('42 s', '10 min', '2.5 h')
+    """
+    if seconds < 120:
+        return f"{seconds:.0f} s" if seconds >= 1 else "under 1 s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+
+
+def latex(text: str) -> str:
+    """Plain text as a cell of a LaTeX table."""
+    return text.translate(_LATEX)

@@ -1,0 +1,65 @@
+"""What the trainers of ICM and of its baselines share: their settings and their batches."""
+
+import math
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from blockid import plugins
+from blockid.config import Config, Plugin, Precision
+from blockid.training.loop import Loop
+from blockid.training.optimisers import warm_up_and_decay
+
+__all__ = ["Batches", "Recipe", "as_float"]
+
+EPOCHS = 200
+
+
+class Recipe(Config):
+    """What ICM and its baselines share. The defaults are those of the paper's appendix B."""
+
+    width: int = Field(default=64, ge=1, description="channels of the first convolution")
+    hidden: int = Field(default=1024, ge=1, description="units of the dense layer")
+    batch_size: int = Field(default=64, ge=2)
+    steps: int | None = Field(default=None, ge=0, description="None: as many as 200 epochs take")
+    learning_rate: float = Field(default=1e-3, gt=0)
+    schedule: Literal["constant", "cosine"] = "constant"
+    precision: Precision = "auto"
+    encoder: Plugin = Field(default=None, description="f(channels, side, outputs) gives a module")
+    loss: Plugin = Field(default=None, description="see the trainer for what it replaces")
+    augmentation: Plugin = Field(default=None, description="f(images, generator) on real batches")
+
+    def step_count(self, images: int) -> int:
+        """The number of steps for a training set of this size."""
+        return EPOCHS * math.ceil(images / self.batch_size) if self.steps is None else self.steps
+
+    def rate(self, loop: Loop, factor: float = 1.0) -> float | Tensor:
+        """A multiple of the learning rate, as the optimiser takes it."""
+        peak = factor * self.learning_rate
+        # A schedule would round a constant rate to single precision, and so alter results.
+        return peak if self.schedule == "constant" else loop.schedule(warm_up_and_decay(peak))
+
+
+def as_float(images: Tensor) -> Tensor:
+    """Bytes as the networks read them: in ``[0, 1]``, channels last."""
+    return (images / 255).contiguous(memory_format=torch.channels_last)
+
+
+class Batches:
+    """Draws from byte ``images`` with replacement, through the recipe's augmentation if any."""
+
+    def __init__(self, images: Tensor, recipe: Recipe, generator: torch.Generator) -> None:
+        self._images, self._generator = images, generator
+        self._augment = plugins.load(recipe.augmentation) if recipe.augmentation else None
+
+    def rows(self, count: int) -> Tensor:
+        """``count`` random row numbers."""
+        images = self._images
+        return torch.randint(len(images), (count,), generator=self._generator, device=images.device)
+
+    def take(self, rows: Tensor) -> Tensor:
+        """The images in ``rows``, as the networks read them."""
+        batch = as_float(self._images[rows])
+        return batch if self._augment is None else self._augment(batch, self._generator)
