@@ -9,7 +9,6 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -17,6 +16,7 @@ from torch import Tensor
 
 from blockid.data.augment.augmenter import tuned_backend
 from blockid.errors import UserError
+from blockid.jit import cached_jit
 
 __all__ = ["Neighbours"]
 
@@ -96,7 +96,7 @@ class Neighbours:
 Array = NDArray[Any]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@cached_jit(fastmath=True)
 def _search(points: Array, members: Array, groups: Array, rows: Array, targets: Array) -> Array:
     best = np.full(len(rows), np.float32(_FAR))
     found = rows.copy()
@@ -117,7 +117,7 @@ def _search(points: Array, members: Array, groups: Array, rows: Array, targets: 
     return found
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@cached_jit(fastmath=True)
 def _measure(tile: Array, target: Array, best: np.float32, distances: Array) -> bool:
     """Fill in the squared distances from ``target``; is any of them below ``best``?"""
     closer = False

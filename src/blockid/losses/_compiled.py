@@ -8,16 +8,18 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from blockid.jit import cached_jit
 
 __all__ = ["contrast_sums"]
 
 Floats = NDArray[np.float32]
 
 # Sums may be reordered, but a NaN must survive, so that divergence is noticed.
-_OPTIONS = {"cache": True, "nogil": True, "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}}
 _FAR = np.float32(3e38)
 _LEAST_EXPONENT = np.float32(-75)  # subnormal numbers are slow on many CPUs
 # Taylor's series of 2^x, highest power first: within float32 rounding for |x| <= 1/2.
@@ -32,7 +34,7 @@ def _float_from_bits(typing_context: Any, bits: Any) -> Any:
     return types.float32(types.int32), emit
 
 
-@njit(inline="always", **_OPTIONS)
+@cached_jit(inline="always", **_OPTIONS)
 def _exp2(x: np.float32) -> np.float32:
     """2^x for x <= 0, in arithmetic that vectorises, which the C library's does not."""
     x = _LEAST_EXPONENT if x < _LEAST_EXPONENT else x
@@ -43,7 +45,7 @@ def _exp2(x: np.float32) -> np.float32:
     return value * _float_from_bits(np.int32((np.int32(whole) + 127) << 23))
 
 
-@njit(error_model="numpy", **_OPTIONS)
+@cached_jit(error_model="numpy", **_OPTIONS)
 def contrast_sums(
     z: Floats, columns: Floats, positive: Floats, temperature: float, in_batch: bool
 ) -> tuple[Floats, Floats, Floats, Floats]:

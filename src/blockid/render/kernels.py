@@ -8,13 +8,10 @@ All compiled functions share this file because numba's disk cache notices an edi
 of the function that is called from Python.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from blockid.jit import cached_jit
 from blockid.render import scene
 
 __all__ = ["Bytes", "Floats", "draw_pictures", "f32"]
@@ -22,21 +19,13 @@ __all__ = ["Bytes", "Floats", "draw_pictures", "f32"]
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]
 Bytes = NDArray[np.uint8]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 f32 = np.float32
 index = np.uint32  # An unsigned index spares numba's test for negative ones.
 ZERO, HALF, ONE, TWO, THREE = f32(0), f32(0.5), f32(1), f32(2), f32(3)
 FAR, SLACK = f32(scene.FAR), f32(-scene.EDGE_TOLERANCE)
 
-
-def kernel(function: Function) -> Function:
-    """Compile on first use, keep the machine code on disk and release the GIL."""
-    options = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return cast(Function, numba.njit(**options)(function))
+kernel = cached_jit(fastmath=True, error_model="numpy")
 
 
 @kernel
