@@ -81,11 +81,11 @@ def test_the_digest_follows_content_and_class_but_not_location(tmp_path):
     (first / "cow.obj").write_text(TRIANGLE)
     shutil.copytree(first, second)
     (second / "README.md").write_text("credits")
-    digests = [meshes_digest(None), meshes_digest(first)]
-    assert meshes_digest(second) == digests[1]
+    digest = meshes_digest(first)
+    assert meshes_digest(second) == digest
     (second / "cow.obj").rename(second / "head.obj")
     (first / "cow.obj").write_text(TRIANGLE.replace("v 1", "v 2"))
-    assert len({*digests, meshes_digest(first), meshes_digest(second)}) == 4
+    assert len({digest, meshes_digest(first), meshes_digest(second)}) == 3
 
 
 @pytest.mark.parametrize(

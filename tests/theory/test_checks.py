@@ -3,8 +3,8 @@ import math
 import pytest
 
 from blockid.errors import UserError
-from blockid.theory.checks import CHECKS, Check, run_check
-from blockid.theory.checks.core import at_least, at_most, near
+from blockid.theory.checks import CHECKS, run_check
+from blockid.theory.checks.core import Check, at_least, at_most, near
 
 
 @pytest.mark.parametrize("name", CHECKS)

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from blockid.book.chapters import Chapter
+from blockid.report.parameters import CommonParameters
 
 __all__ = ["COMMON_PARAMETERS", "benchmark_sections", "option_table", "parameter_sections"]
 
-COMMON_PARAMETERS = ("profile", "seed", "device", "recompute")
+COMMON_PARAMETERS = tuple(CommonParameters.model_fields)
 
 
 def parameter_sections(chapters: Iterable[Chapter]) -> str:

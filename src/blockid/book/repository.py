@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
+
+from blockid.results.provenance import git
 
 __all__ = ["Repository", "find_repository"]
 
@@ -43,14 +44,6 @@ def find_repository(root: Path) -> Repository | None:
         return None
     if (slug := os.environ.get("GITHUB_REPOSITORY")) and (commit := os.environ.get("GITHUB_SHA")):
         return Repository(slug, commit)
-    remote = _GITHUB_REMOTE.fullmatch(_git(root, "remote", "get-url", "origin"))
-    pushed = _git(root, "merge-base", "HEAD", "@{upstream}")
+    remote = _GITHUB_REMOTE.fullmatch(git(root, "remote", "get-url", "origin") or "")
+    pushed = git(root, "merge-base", "HEAD", "@{upstream}")
     return Repository(remote["slug"], pushed) if remote and pushed else None
-
-
-def _git(root: Path, *arguments: str) -> str:
-    try:
-        process = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
-    except OSError:
-        return ""
-    return process.stdout.strip() if process.returncode == 0 else ""

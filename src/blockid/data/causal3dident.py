@@ -30,6 +30,7 @@ __all__ = [
     "FACTORS",
     "GROUPS",
     "PARENTS",
+    "SIGMA",
     "centres",
     "counterfactual",
     "r2_ceilings",
@@ -71,7 +72,9 @@ PARENTS: dict[str, tuple[str, ...]] = {
     "background_hue": (),
 }
 
-_SIGMA = 0.5
+#: The standard deviation of the object's variables before truncation.
+SIGMA = 0.5
+
 _UNIFORM = [6, 8, 9]
 _NORMAL = [0, 1, 2, 3, 4, 5, 7]
 # Given the class, these blocks of (uniform roots, normal children) are independent.
@@ -128,7 +131,7 @@ def counterfactual(classes: ArrayLike, latents: ArrayLike, do: Mapping[str, floa
     classes, latents = _checked(classes, latents)
     centre = _centres(classes, latents)
     below, mass = _truncation(centre)
-    noise = (ndtr((latents - centre) / _SIGMA) - below) / mass
+    noise = (ndtr((latents - centre) / SIGMA) - below) / mass
     noise[:, _UNIFORM] = (latents[:, _UNIFORM] + 1) / 2
     return _solve(classes, noise, do)
 
@@ -196,7 +199,7 @@ def _condition(
         centre = _centres(classes, scene)[:, children]
         _, mass = _truncation(centre)
         density = _bell(latents[:, children] - centre) / mass
-        mean = centre + _SIGMA * (_bell(-1 - centre) - _bell(1 - centre)) / mass
+        mean = centre + SIGMA * (_bell(-1 - centre) - _bell(1 - centre)) / mass
         weight = weights[list(node)].prod() * density[:, seen].prod(axis=1)
         values = np.hstack([scene[:, roots], np.where(seen, latents[:, children], mean)])
         likelihood += weight
@@ -205,13 +208,13 @@ def _condition(
 
 
 def _bell(offset: Floats) -> Floats:
-    return np.asarray(np.exp(-0.5 * (offset / _SIGMA) ** 2) / np.sqrt(2 * np.pi))
+    return np.asarray(np.exp(-0.5 * (offset / SIGMA) ** 2) / np.sqrt(2 * np.pi))
 
 
 def _truncation(centre: Floats) -> tuple[Floats, Floats]:
     """The untruncated normal's mass below -1, and within [-1, 1]."""
-    below = ndtr((-1 - centre) / _SIGMA)
-    return below, ndtr((1 - centre) / _SIGMA) - below
+    below = ndtr((-1 - centre) / SIGMA)
+    return below, ndtr((1 - centre) / SIGMA) - below
 
 
 def _centres(classes: NDArray[np.int64], latents: Floats) -> Floats:
@@ -234,7 +237,7 @@ def _solve(classes: NDArray[np.int64], noise: Floats, do: Mapping[str, float | s
     free = [j for j in _NORMAL if j not in fixed]
     centre = _centres(classes, latents)[:, free]
     below, mass = _truncation(centre)
-    latents[:, free] = centre + _SIGMA * ndtri(below + noise[:, free] * mass)
+    latents[:, free] = centre + SIGMA * ndtri(below + noise[:, free] * mass)
     return classes.astype(np.int64), latents.clip(-1, 1).astype(np.float32)
 
 

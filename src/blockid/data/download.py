@@ -36,17 +36,15 @@ def fetch(
     url: str,
     checksum: str | None = None,
     *,
-    root: Path | None = None,
     check: Callable[[Path], object] | None = None,
     download: bool = True,
 ) -> Path:
-    """Return the verified file ``root/name``, downloading it from ``url`` if it is missing.
+    """Return the verified file ``name``, downloading it from ``url`` if it is missing.
 
     Args:
-        name: The file's path below ``root`` and below the mirror, such as ``"mnist/labels.gz"``.
+        name: The file's path in ``BLOCKID_DATA`` and in the mirror, such as ``"mnist/labels.gz"``.
         url: Where it comes from when no mirror is set.
         checksum: Its digest, as in ``"md5:..."`` or ``"sha256:..."``.
-        root: The data folder; ``BLOCKID_DATA`` by default. It is written to only by a download.
         check: Raises :class:`~blockid.errors.UserError` if a fresh download is not what it should
             be; for files without a published checksum.
         download: Whether a missing file may be downloaded.
@@ -54,7 +52,7 @@ def fetch(
     A file gets its name only once it is complete and verified. An interrupted download stays
     beside it as ``NAME.part``, and the next call continues it.
     """
-    path = (root or data_dir()) / name
+    path = data_dir() / name
     if path.is_file():
         verify(path, checksum)
         return path

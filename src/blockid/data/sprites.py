@@ -10,7 +10,7 @@ from PIL import Image
 
 from blockid.data.download import fetch
 
-__all__ = ["FRAMES", "TRAINING_CHARACTERS", "character_order", "compose", "variants"]
+__all__ = ["FRAMES", "TRAINING_CHARACTERS", "VARIANTS", "character_order", "compose", "variants"]
 
 ATTRIBUTES = ("body", "bottomwear", "topwear", "hair")  # from the lowest layer up
 VARIANTS = 6

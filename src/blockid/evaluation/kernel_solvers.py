@@ -14,6 +14,7 @@ __all__ = ["Nystroem", "exact_predict", "gram_matrix", "local_predict", "ridge_s
 _LEAST_EXPONENT = -30.0
 _JITTER = 1e-8
 _CPU_ROWS = 96
+_NEIGHBOURS = 32
 
 
 def _left(u: Tensor) -> Tensor:
@@ -93,14 +94,12 @@ def exact_predict(x: Tensor, y: Tensor, x_new: Tensor, gamma: float, alpha: floa
     return _kernel_times(x_new, x, gamma, weights)
 
 
-def local_predict(
-    x: Tensor, y: Tensor, x_new: Tensor, gammas: list[float], neighbours: int = 32
-) -> Tensor:
+def local_predict(x: Tensor, y: Tensor, x_new: Tensor, gammas: list[float]) -> Tensor:
     """Predict each new row from its nearest neighbours alone; shape (gammas, rows, targets).
 
     This is close to the exact fit for a narrow kernel, which is where low rank fails.
     """
-    nearest = (_left(x_new) @ _right(x, 1.0).mT).topk(min(neighbours, len(x))).indices
+    nearest = (_left(x_new) @ _right(x, 1.0).mT).topk(min(_NEIGHBOURS, len(x))).indices
     near_x, near_y = x[nearest], y[nearest]
     predictions = []
     for gamma in gammas:

@@ -98,7 +98,6 @@ def measure(name: str, images: Images) -> Values:
     except (OSError, ValueError, EOFError):  # absent or damaged
         chunks = [images[start : start + CHUNK] for start in range(0, len(images), CHUNK)]
         values = np.concatenate([MEASURES[name](chunk) for chunk in chunks])
-    path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         np.save(file, values)
     return values

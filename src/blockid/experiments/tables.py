@@ -13,7 +13,7 @@ from blockid.experiments.base import Experiment
 from blockid.results.comparison import Observation, side_by_side
 from blockid.results.record import Record
 
-__all__ = ["Job", "Run", "Table", "TableResult", "from_each"]
+__all__ = ["Job", "Reader", "Run", "Table", "TableResult", "from_each"]
 
 
 class Job(NamedTuple):

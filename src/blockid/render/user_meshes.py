@@ -52,15 +52,14 @@ def _read(path: Path) -> bytes:
         raise UserError(f"cannot read the mesh {path}: {error.strerror}") from error
 
 
-def meshes_digest(folder: str | PathLike[str] | None) -> str:
+def meshes_digest(folder: str | PathLike[str]) -> str:
     """A SHA-256 digest of the meshes that ``folder`` supplies, for use in cache keys.
 
     It depends on the classes replaced and the bytes of their files, and not on where the folder
-    is or what else it holds. ``None``, the built-in shapes, has a digest too.
+    is or what else it holds.
     """
     digest = hashlib.sha256()
-    files = {} if folder is None else _mesh_files(folder)
-    for label, path in sorted(files.items()):
+    for label, path in sorted(_mesh_files(folder).items()):
         digest.update(f"{label}{path.suffix.lower()}".encode())
         digest.update(hashlib.sha256(_read(path)).digest())
     return digest.hexdigest()

@@ -10,13 +10,15 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from blockid.data.causal3dident import CLASSES, FACTORS, centres, r2_ceilings, sample_latents
+from blockid.data.causal3dident import CLASSES, FACTORS, SIGMA, centres, r2_ceilings, sample_latents
 from blockid.data.neighbours import Neighbours
 from blockid.data.official import STATISTICS
 from blockid.data.transformations import Redraw
 from blockid.data.views import VIEWS, changed_factors
 
 __all__ = [
+    "Classes",
+    "Latents",
     "ceilings",
     "channel_means",
     "fit_centre",
@@ -31,7 +33,6 @@ Classes = NDArray[np.int64]
 Latents = NDArray[np.float32]
 Floats = NDArray[np.float64]
 
-_SIGMA = 0.5
 # Reported for the official latent files: class, the column or two correlated columns, and value.
 _OFFICIAL = (
     ("teapot", ("object_x", "spotlight_position"), 0.0),
@@ -54,11 +55,11 @@ def fit_centre(design: Floats, values: Floats) -> Floats:
     weights = np.zeros(design.shape[1])
     for _ in range(8):
         centre = design @ weights
-        ends = (np.array([[-1], [1]]) - centre) / _SIGMA
+        ends = (np.array([[-1], [1]]) - centre) / SIGMA
         density = np.exp(-(ends**2) / 2) / np.sqrt(2 * np.pi) / (ndtr(ends[1]) - ndtr(ends[0]))
         pull = density[0] - density[1]
         slope = 1 + ends[0] * density[0] - ends[1] * density[1] - pull**2  # of mean on centre
-        residual = values - (centre + _SIGMA * pull)
+        residual = values - (centre + SIGMA * pull)
         weights += np.linalg.solve(design.T @ (slope[:, None] * design), design.T @ residual)
     return weights
 

@@ -4,11 +4,12 @@ import functools
 import platform
 import subprocess
 from importlib import metadata
+from pathlib import Path
 
 import blockid
 from blockid import paths
 
-__all__ = ["commit", "versions"]
+__all__ = ["commit", "git", "versions"]
 
 
 @functools.cache
@@ -24,13 +25,17 @@ def commit() -> str | None:
     root = paths.project_root()
     if not (root / ".git").exists():
         return None
+    head = git(root, "rev-parse", "--short=12", "HEAD")
+    changed = git(root, "status", "--porcelain", "src")
+    if head is None or changed is None:
+        return None
+    return head + ("+changes" if changed else "")
 
-    def git(*arguments: str) -> str:
-        command = ["git", "--no-optional-locks", "-C", str(root), *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
+def git(root: Path, *arguments: str) -> str | None:
+    """What a git command prints in the checkout at ``root``; ``None`` if it cannot run or fails."""
+    command = ["git", "--no-optional-locks", "-C", str(root), *arguments]
     try:
-        changed = git("status", "--porcelain", "src")
-        return git("rev-parse", "--short=12", "HEAD") + ("+changes" if changed else "")
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
     except (OSError, subprocess.CalledProcessError):
         return None

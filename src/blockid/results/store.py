@@ -10,7 +10,7 @@ from blockid.errors import UserError
 from blockid.files import atomic_path, set_aside
 from blockid.results.record import FORMAT_VERSION, Record, digest
 
-__all__ = ["find", "read", "save", "shipped_store", "user_store"]
+__all__ = ["DamagedRecordError", "find", "read", "save", "shipped_store", "user_store"]
 
 
 class DamagedRecordError(Exception):

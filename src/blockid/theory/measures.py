@@ -15,15 +15,15 @@ def _cell_counts(u: Tensor, bins: int) -> Tensor:
     return index.bincount(minlength=bins ** u.shape[1]).double()
 
 
-def uniformity_p_value(u: Tensor, cells: int = 100) -> float:
+def uniformity_p_value(u: Tensor) -> float:
     r"""The p-value of a :math:`\chi^2` test that the rows of ``u`` are uniform on the unit cube.
 
-    The cube is cut into about ``cells`` equal boxes, at least two per axis. Points outside the
+    The cube is cut into about 100 equal boxes, at least two per axis. Points outside the
     cube give zero.
     """
     if not ((u >= 0) & (u <= 1)).all():
         return 0.0
-    bins = max(2, round(cells ** (1 / u.shape[1])))
+    bins = max(2, round(100 ** (1 / u.shape[1])))
     return float(stats.chisquare(_cell_counts(u, bins).numpy()).pvalue)
 
 

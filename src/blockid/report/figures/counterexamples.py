@@ -17,6 +17,8 @@ from blockid.training.seeding import make_generator
 
 __all__ = ["fold", "landing_counts", "landings", "merging", "trained_sheets"]
 
+_MERGING = 0.1  # a run with a higher collision rate counts as merging contents
+
 
 def _cloud_by_angle(ax: Axes, points: ArrayLike | Tensor, codes: ArrayLike | Tensor) -> None:
     """Colour points by the direction in which their code lies from the square's centre."""
@@ -62,12 +64,12 @@ def fold(seed: int) -> Figure:
     return figure
 
 
-def trained_sheets(result: TableResult, objective: str = "AlignMaxEnt") -> Figure:
+def trained_sheets(result: TableResult) -> Figure:
     """For each start and law, content coloured by its trained code, above the codes themselves."""
     drawn = {
-        row.removesuffix(f", {objective}"): record.arrays()
+        row.removesuffix(", AlignMaxEnt"): record.arrays()
         for row, record in drawn_runs(result).items()
-        if row.endswith(objective)
+        if row.endswith("AlignMaxEnt")
     }
     figure, axes = panels(2, max(len(drawn), 1), 3.7)
     for (top, bottom), (title, arrays) in zip(axes.T, drawn.items(), strict=False):
@@ -102,7 +104,7 @@ def landings(result: TableResult) -> Figure:
     return figure
 
 
-def landing_counts(result: TableResult, threshold: float = 0.1) -> dict[str, float]:
+def landing_counts(result: TableResult) -> dict[str, float]:
     """For each kind of start: its runs, how many merge contents, and the highest collision rate."""
     counts: dict[str, float] = {}
     for start in ("random", "planted"):
@@ -112,6 +114,6 @@ def landing_counts(result: TableResult, threshold: float = 0.1) -> dict[str, flo
             if cell.column == "collisions" and cell.row.startswith(start)
         ]
         counts[f"{start}_runs"] = len(rates)
-        counts[f"{start}_merging"] = sum(rate > threshold for rate in rates)
+        counts[f"{start}_merging"] = sum(rate > _MERGING for rate in rates)
         counts[f"{start}_highest"] = max(rates, default=math.nan)
     return counts

@@ -126,8 +126,9 @@ def quantile_grids(maps: Mapping[str, DarmoisMap]) -> Figure:
     return figure
 
 
-def ica(seed: int, degrees: float = 45.0) -> Figure:
+def ica(seed: int) -> Figure:
     """Two explanations of one data set by independent components, coloured by a true source."""
+    degrees = 45.0
     d = mixed_sources(degrees)
     x = d.sample(3000, make_generator(seed, "ica"))
     sources = x @ rotation_matrix(degrees)

@@ -42,8 +42,9 @@ def level_sets(seed: int) -> Figure:
     return figure
 
 
-def proof_sets(reach: float = 0.5) -> Figure:
+def proof_sets() -> Figure:
     """The function ψ and the sets U and R, for a code that reads style only between 0 and 1."""
+    reach = 0.5  # the largest change of style
     axis = line_space(-1.5, 2.5, 401)
     s, s_tilde = torch.meshgrid(axis, axis, indexing="xy")
 
@@ -82,11 +83,11 @@ def proof_sets(reach: float = 0.5) -> Figure:
     return figure
 
 
-def invariant_monomials(seed: int, change: tuple[float, float] = (0.5, 0.5)) -> Figure:
+def invariant_monomials(seed: int) -> Figure:
     """Which monomials span the null space of the alignment loss, with and without frozen style."""
     cases = {
-        f"$s_1$ and $s_2$ change with probability {change[0]:g} and {change[1]:g}": change,
-        "$s_2$ is frozen": (change[0], 0.0),
+        "$s_1$ and $s_2$ change with probability 0.5 and 0.5": (0.5, 0.5),
+        "$s_2$ is frozen": (0.5, 0.0),
     }
     names = monomial_names()
     colours = [style.STYLE if "s" in name else style.CONTENT for name in names]

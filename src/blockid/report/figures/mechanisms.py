@@ -42,9 +42,10 @@ __all__ = [
 SHORT_RUN = {"train_size": 2000, "warm_steps": 400, "steps": 80}
 
 
-def placeholder(message: str = "This profile has no record of that run.") -> Figure:
+def placeholder() -> Figure:
     """What stands where a figure has nothing to draw."""
     figure = plt.figure(figsize=(style.WIDTH, 0.6))
+    message = "This profile has no record of that run."
     figure.text(0.5, 0.5, message, ha="center", va="center", color=style.CONTROL)
     return figure
 

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from blockid.data.numerical import PROCESSES
 from blockid.experiments.tables import TableResult
 from blockid.report import style
-from blockid.report.figures.panels import cloud, panels
+from blockid.report.figures.panels import cell_values, cloud, panels
 from blockid.results.record import Record
 
-__all__ = ["SETTINGS", "controls", "live_run", "means", "plane", "scores", "seeds_of"]
+__all__ = ["SETTINGS", "controls", "live_run", "means", "plane", "scores"]
 
 _SCORES = {
     "content": "content from code",
@@ -54,11 +54,6 @@ def scores(records: Mapping[str, Record]) -> pd.DataFrame:
 def means(result: TableResult, column: str) -> pd.Series:
     """Our mean in one column for each of the four processes; NaN where it was not run."""
     return pd.Series({process: result.mean(process, column) for process in PROCESSES})
-
-
-def seeds_of(result: TableResult, row: str, column: str) -> list[float]:
-    """The values behind one cell of a table."""
-    return [seen.value for seen in result.observations if (seen.row, seen.column) == (row, column)]
 
 
 def plane(record: Record) -> Figure:
@@ -123,7 +118,7 @@ def _strip(axes: Axes, result: TableResult, columns: Sequence[tuple[str, str, st
     offsets = 0.24 * (np.arange(len(columns)) - (len(columns) - 1) / 2)
     for offset, (column, label, colour, marker) in zip(offsets, columns, strict=True):
         points = [
-            (v, i + offset) for i, row in enumerate(rows) for v in seeds_of(result, row, column)
+            (v, i + offset) for i, row in enumerate(rows) for v in cell_values(result, row, column)
         ]
         x, y = np.reshape(points, (-1, 2)).T
         axes.plot(x, y, marker, color=colour, label=label, alpha=0.8)

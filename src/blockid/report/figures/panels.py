@@ -1,4 +1,4 @@
-"""Small drawing habits that the figures of the theory chapters share."""
+"""Small helpers that the figures of several chapters share."""
 
 from typing import Any
 

@@ -57,11 +57,11 @@ def _bend(z: Tensor) -> Tensor:
     return torch.stack([first, s - 0.5 * first + 0.15 * first**2], -1)
 
 
-def plane_pairs(seed: int, count: int = 1_200) -> Pairs:
+def plane_pairs(seed: int) -> Pairs:
     """Sample pairs with one content and one style coordinate, which are independent."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     process = LatentProcess(1, 1, PROCESSES["all-change"], rng)
-    z = process.sample(count, generator)
+    z = process.sample(1_200, generator)
     z_tilde = process.change_style(z, generator)
     return Pairs(z, z_tilde, _bend(z), _bend(z_tilde))
 
@@ -160,10 +160,10 @@ def pairs(sample: Pairs, shown: int = 12) -> Figure:
     return figure
 
 
-def candidates(sample: Pairs, codes: Mapping[str, Code] = CANDIDATES) -> Figure:
+def candidates(sample: Pairs) -> Figure:
     """Each candidate code against the content."""
-    figure, row = panels(1, len(codes), 2.4, sharex=True)
-    for axes, (name, code) in zip(row, codes.items(), strict=True):
+    figure, row = panels(1, len(CANDIDATES), 2.4, sharex=True)
+    for axes, (name, code) in zip(row, CANDIDATES.items(), strict=True):
         points = torch.stack([sample.z[:, 0], code(*sample.z.T)], 1)
         dots = cloud(axes, points, sample.z[:, 1], cmap=style.DIFFERENCE_MAP, vmin=-2, vmax=2)
         axes.set(title=f"code = {name}", xlabel="content $c$", facecolor="0.85")

@@ -20,9 +20,9 @@ from blockid.theory.checks import (
     maximum_entropy,
     mechanisms,
 )
-from blockid.theory.checks.core import Check, CheckResult, Measurement
+from blockid.theory.checks.core import Check, CheckResult
 
-__all__ = ["CHECKS", "Check", "CheckResult", "Measurement", "run_check", "run_checks"]
+__all__ = ["CHECKS", "CheckResult", "run_check", "run_checks"]
 
 #: Every check by name, in the order of the book.
 CHECKS: dict[str, Check] = {
