@@ -62,6 +62,9 @@ class Loop:
         name: Tells apart the loops of a run that has several.
     """
 
+    #: The source of every random draw in a step. Its state is saved in checkpoints.
+    generator: torch.Generator
+
     def __init__(self, steps: int, seed: int, context: Context, name: str = "training") -> None:
         self.steps, self.context, self.name = steps, context, name
         self.generator = make_generator(seed, name, context.device)
