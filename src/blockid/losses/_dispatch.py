@@ -41,8 +41,8 @@ def _contrast_compiled(
 ) -> Contrast:
     from blockid.losses._compiled import contrast_sums
 
-    arrays = (part.detach().contiguous().numpy() for part in (z, negatives.T, positive))
-    sums = contrast_sums(*arrays, temperature, in_batch)
+    anchors, columns, gaps = (x.detach().contiguous().numpy() for x in (z, negatives.T, positive))
+    sums = contrast_sums(anchors, columns, gaps, temperature, in_batch)
     losses, confusion, anchor_push, negative_push = map(torch.from_numpy, sums)
     return Contrast(losses, confusion, anchor_push, negative_push.T)
 
