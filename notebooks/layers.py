@@ -26,8 +26,8 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.experiments import image_claims
 from blockid.experiments.causal3dident import EXPERIMENT
+from blockid.experiments.images import claims as image_claims
 from blockid.experiments.images.recipes import LIVE
 from blockid.report import claims, notebook
 from blockid.report.figures import images as show

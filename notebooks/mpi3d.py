@@ -26,7 +26,7 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.experiments import image_claims
+from blockid.experiments.images import claims as image_claims
 from blockid.experiments.images.recipes import LIVE
 from blockid.experiments.mpi3d import EXPERIMENT
 from blockid.report import claims, notebook

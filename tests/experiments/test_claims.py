@@ -1,6 +1,6 @@
 import pytest
 
-from blockid.experiments import image_claims
+from blockid.experiments.images import claims as image_claims
 from blockid.results import published
 
 CLAIMS = [

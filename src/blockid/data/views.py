@@ -168,11 +168,9 @@ class Views:
             raise UserError('Exact partners are not rows of the data set; use matching="nearest"')
         return rows if self._second is None else self._second(self._checked(rows), generator)
 
-    def single(
-        self, rows: Tensor, generator: torch.Generator, min_area: Tensor | None = None
-    ) -> Tensor:
+    def single(self, rows: Tensor, generator: torch.Generator) -> Tensor:
         """One augmented view of each of ``rows``."""
-        return self._make(self._store, self._checked(rows), generator, min_area)
+        return self._make(self._store, self._checked(rows), generator)
 
     def standardise(self, images: Tensor | np.ndarray) -> Tensor:
         """Resize and standardise uint8 ``images`` ``(n, 3, s, s)`` as views, without augmenting."""

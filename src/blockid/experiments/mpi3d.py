@@ -29,7 +29,7 @@ EXPERIMENT = Experiment(
     config=MPI3DConfig,
     profiles={
         "smoke": SMOKE | _OUTPUT,
-        "laptop": LAPTOP | _OUTPUT | {"train_images": 100_000},
+        "laptop": LAPTOP | _OUTPUT | {"train_images": 50_000, "steps": 1_200},
         "paper": _PAPER | _OUTPUT,
     },
     compute=compute,

@@ -36,7 +36,6 @@ _LAYERS = {
 _CHECKPOINTS = {"resnet18": "timm/resnet18.a1_in1k", "dinov2": "facebook/dinov2-small"}
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _OUR_VIEWS = ("da:crop-small+colour", "lt:positions+hues")
-_OUR_BRIEF_RUNS = {"steps": 3_000, "batch_size": 128, "initial_crop_area": 0.8}
 
 
 class PretrainedConfig(Config):
@@ -209,13 +208,9 @@ def _plan(profile: str) -> list[Job]:
     """``smoke`` leaves out whatever needs a download."""
     smoke, ours = profile == "smoke", causal3dident.EXPERIMENT
     models = ["untrained"] if smoke else list(_LAYERS)
-    brief = _OUR_BRIEF_RUNS if profile == "laptop" else {}
     return [
         *(Job(EXPERIMENT, EXPERIMENT.configure(profile, model=name), name) for name in models),
-        *(
-            Job(ours, ours.configure(profile, views=v, **brief), v)
-            for v in _OUR_VIEWS[: 1 if smoke else 2]
-        ),
+        *(Job(ours, ours.configure(profile, views=v), v) for v in _OUR_VIEWS[: 1 if smoke else 2]),
     ]
 
 
@@ -233,7 +228,7 @@ def _caveat(profile: str) -> str:
         "Our own encoders (da: and lt:) were trained on this data set, and are scored by the "
         "paper's probes with their own number of rows and image size."
     )
-    reduced = "Reduced runs, on few of our own renders; our encoders were trained only briefly."
+    reduced = "Reduced runs, on few of our own renders; our own encoders are small."
     return caveat if profile == "paper" else f"{reduced} {caveat}"
 
 

@@ -2,12 +2,22 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-__all__ = ["ImageEncoder", "Layers", "locatello_trunk", "resnet18_trunk", "small_trunk"]
+__all__ = [
+    "ImageEncoder",
+    "Layers",
+    "Stem",
+    "StemPaths",
+    "locatello_trunk",
+    "resnet18_trunk",
+    "small_trunk",
+]
+
+StemPaths = Literal["both", "outline", "plain"]
 
 
 class Layers(NamedTuple):
@@ -70,16 +80,60 @@ def locatello_trunk() -> nn.Module:
     return nn.Sequential(*layers)
 
 
-def small_trunk(widths: Sequence[int], patch: int = 4) -> nn.Module:
-    """A plain network that spends little on the full resolution.
+class Stem(nn.Module):
+    """The first two layers of :func:`small_trunk`, which quarter the resolution.
 
-    The first layer reads separate ``patch``-pixel squares. The others are 3×3 convolutions, which
-    halve the resolution wherever the width grows. Each has batch normalisation and a ReLU.
+    Small networks learn colour long before shape. To even the race, the *outline* path sees an
+    image less its mean colour, and its first features are scaled to unit variance in each image.
+    The *colour* path adds a linear map of every fourth pixel, so that colour is not lost.
+
+    Args:
+        first: Channels of the first layer.
+        second: Channels of the result.
+        paths: ``both``, ``outline`` alone, or ``plain`` layers that see the image as it is.
     """
-    convolutions = [nn.Conv2d(3, widths[0], patch, patch, bias=False)]
-    for fan_in, fan_out in itertools.pairwise(widths):
-        convolutions.append(nn.Conv2d(fan_in, fan_out, 3, 1 + (fan_out > fan_in), 1, bias=False))
-    layers: list[nn.Module] = []
-    for convolution in convolutions:
-        layers += [convolution, nn.BatchNorm2d(convolution.out_channels), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1))
+
+    def __init__(self, first: int, second: int, paths: StemPaths = "both") -> None:
+        super().__init__()
+        self.centred = paths != "plain"
+        self.layers = nn.Sequential(
+            nn.Conv2d(3, first, 4, 2, 1, bias=False),
+            nn.GroupNorm(1, first) if self.centred else nn.BatchNorm2d(first),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(first, second, 3, 2, 1, bias=False),
+        )
+        self.colour = nn.Linear(3, second, bias=False) if paths == "both" else None
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Map ``(n, 3, s, s)`` to ``(n, second, s / 4, s / 4)``."""
+        features: Tensor = self.layers(_less_mean_colour(images) if self.centred else images)
+        if self.colour is None:
+            return features
+        pixels = images[:, :, 1::4, 1::4].movedim(1, -1)
+        colours: Tensor = self.colour(pixels).movedim(-1, 1)
+        return features + colours
+
+
+def _less_mean_colour(images: Tensor) -> Tensor:
+    """``images - images.mean((2, 3))``, by whole rows of pixels: a CPU is slow on runs of three."""
+    count, channels, height, width = images.shape
+    rows = images.movedim(1, -1).reshape(count, height, width * channels)
+    mean = rows.mean(1).view(count, width, channels).mean(1)
+    centred = rows - mean.repeat(1, width)[:, None]
+    return centred.view(count, height, width, channels).movedim(-1, 1)
+
+
+def small_trunk(widths: Sequence[int], paths: StemPaths = "both") -> nn.Module:
+    """A :class:`Stem`, 3×3 convolutions, average pooling and one dense layer.
+
+    ``widths`` lists the channels of each convolution, the stem's two first. The later ones halve
+    the resolution wherever the width grows. From the second on, every layer has batch
+    normalisation and a ReLU.
+    """
+    first, second, last = widths[0], widths[1], widths[-1]
+    layers: list[nn.Module] = [Stem(first, second, paths), nn.BatchNorm2d(second), nn.ReLU(True)]
+    for fan_in, fan_out in itertools.pairwise(widths[1:]):
+        convolution = nn.Conv2d(fan_in, fan_out, 3, 1 + (fan_out > fan_in), 1, bias=False)
+        layers += [convolution, nn.BatchNorm2d(fan_out), nn.ReLU(True)]
+    dense = [nn.Linear(last, last, bias=False), nn.BatchNorm1d(last), nn.ReLU(True)]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), *dense)

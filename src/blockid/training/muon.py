@@ -15,14 +15,15 @@ __all__ = ["Muon", "orthogonalise"]
 
 # The published coefficients of the quintic iteration, which trade exactness for speed.
 _A, _B, _C = 3.4445, -4.7750, 2.0315
+_STEPS = 5
 
 
-def orthogonalise(matrix: Tensor, steps: int = 5) -> Tensor:
+def orthogonalise(matrix: Tensor) -> Tensor:
     """Bring a matrix's singular values near one by Newton–Schulz steps, keeping its vectors."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = matrix.T if tall else matrix
     x = x / (x.norm() + 1e-12)
-    for _ in range(steps):
+    for _ in range(_STEPS):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=_B, alpha=_C), x, beta=_A)
     return x.T if tall else x

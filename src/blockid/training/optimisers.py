@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
+from typing import Literal
 
 import torch
 from torch import Tensor
 
 from blockid.training.muon import Muon
 
-__all__ = ["adam", "adam_and_muon", "geometric_ramp", "warm_up_and_decay"]
+__all__ = ["adam", "adam_and_muon", "geometric_ramp", "learning_rate_schedule", "warm_up_and_decay"]
 
 
 def adam(
@@ -61,13 +62,13 @@ def warm_up_and_decay(peak: float, warm_up: float = 0.05) -> Callable[[float], f
     return rate
 
 
-def geometric_ramp(
-    first: float, last: float, start: float = 0.0, end: float = 1.0
+def learning_rate_schedule(
+    kind: Literal["constant", "cosine"], peak: float
 ) -> Callable[[float], float]:
-    """Stay at ``first`` until ``start``, then move by equal ratios to reach ``last`` at ``end``."""
+    """The learning rate as a function of progress: ``peak``, or :func:`warm_up_and_decay`."""
+    return warm_up_and_decay(peak) if kind == "cosine" else lambda _: peak
 
-    def value(progress: float) -> float:
-        share = min(max((progress - start) / (end - start), 0.0), 1.0)
-        return first * math.pow(last / first, share)
 
-    return value
+def geometric_ramp(first: float, last: float, end: float = 1.0) -> Callable[[float], float]:
+    """Move from ``first`` by equal ratios, reach ``last`` at progress ``end``, and stay there."""
+    return lambda progress: first * math.pow(last / first, min(progress / end, 1.0))

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from blockid.data.augment import plan as p
+from blockid.jit import cached_jit
 
 __all__ = ["apply_plan"]
 
@@ -50,7 +51,7 @@ def apply_plan(
     return out.permute(0, 3, 1, 2)
 
 
-@numba.njit(cache=True, nogil=True, **_OPTIONS)
+@cached_jit(**_OPTIONS)
 def _augment(
     images: Array, rows: Array, plan: Array, affine: Array, resample: bool, out: Array
 ) -> None:

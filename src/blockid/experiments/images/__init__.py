@@ -1,1 +1,1 @@
-"""What the Causal3DIdent and MPI3D experiments share: settings, training and scoring."""
+"""What the Causal3DIdent and MPI3D experiments share: settings, training, scoring and tables."""

@@ -15,6 +15,7 @@ from blockid.config import Config, Plugin, Precision
 from blockid.data.images import ImageSet, load_images
 from blockid.data.views import changed_factors
 from blockid.errors import UserError
+from blockid.models.convnets import StemPaths
 
 __all__ = ["ImageConfig"]
 
@@ -36,9 +37,9 @@ class ImageConfig(Config):
     wrap_hues: bool = False
 
     network: Literal["resnet18", "locatello", "small"] = "resnet18"
-    #: Channels of each layer of the ``small`` network, and the side of its first layer's patches.
-    widths: tuple[PositiveInt, ...] = Field(default=(32, 64, 64, 128, 128), min_length=1)
-    patch: int = Field(default=4, ge=1, le=16)
+    #: Channels of each convolution of the ``small`` network, and the paths through its first two.
+    widths: tuple[PositiveInt, ...] = Field(default=(16, 32, 64, 64, 128), min_length=2)
+    stem: StemPaths = "both"
     intermediate_size: PositiveInt = 100
     output_size: PositiveInt = 8
 
@@ -48,7 +49,8 @@ class ImageConfig(Config):
     #: Width of a second, discarded head that the same objective trains on the trunk; 0 for none.
     guide_size: NonNegativeInt = 0
     guide_temperature: PositiveFloat = 0.1
-    guide_weight: NonNegativeFloat = 1.0
+    #: The guide's weight in the loss falls evenly from one, and is zero from this share of the run.
+    guide_until: PositiveFloat = 0.3
     #: Values to start from. They reach the stated ones at the share ``ramp`` of the run.
     initial_temperature: PositiveFloat | None = None
     initial_crop_area: float | None = Field(default=None, gt=0, le=1)

@@ -20,7 +20,7 @@ from blockid.models.plugged import build_encoder
 from blockid.training.device import autocast, network_dtype
 from blockid.training.graph import Step
 from blockid.training.loop import Context, History, Loop
-from blockid.training.optimisers import adam_and_muon, geometric_ramp, warm_up_and_decay
+from blockid.training.optimisers import adam_and_muon, geometric_ramp, learning_rate_schedule
 
 __all__ = ["Learner", "build_network"]
 
@@ -32,7 +32,7 @@ def build_network(config: ImageConfig, output_size: int) -> convnets.ImageEncode
     if config.encoder is not None:
         trunk = build_encoder(config.encoder)
     elif config.network == "small":
-        trunk = convnets.small_trunk(config.widths, config.patch)
+        trunk = convnets.small_trunk(config.widths, config.stem)
     elif config.network == "resnet18":
         trunk = convnets.resnet18_trunk()
     else:
@@ -109,10 +109,8 @@ class Learner:
         return step, {"networks": self.networks, **optimisers}
 
     def _optimisers(self, loop: Loop) -> dict[str, torch.optim.Optimizer]:
-        config, peak = self.config, self.config.learning_rate
-        rate = loop.schedule(
-            warm_up_and_decay(peak) if config.schedule == "cosine" else lambda _: peak
-        )
+        config = self.config
+        rate = loop.schedule(learning_rate_schedule(config.schedule, config.learning_rate))
         hidden = self.encoder.trunk.parameters() if config.optimiser == "muon" else ()
         parameters = self.networks.parameters()
         return adam_and_muon(parameters, hidden, rate, config.weight_decay, self.dtype)
@@ -122,13 +120,14 @@ class Learner:
         temperature: float | Tensor = config.temperature
         if config.initial_temperature is not None:
             temperature = loop.schedule(
-                geometric_ramp(config.initial_temperature, config.temperature, end=config.ramp)
+                geometric_ramp(config.initial_temperature, config.temperature, config.ramp)
             )
         area = None
         if config.initial_crop_area is not None and "crop-small" in config.views:
             area = loop.schedule(
-                geometric_ramp(config.initial_crop_area, _SMALL_CROP_AREA, end=config.ramp)
+                geometric_ramp(config.initial_crop_area, _SMALL_CROP_AREA, config.ramp)
             )
+        guide_weight = loop.schedule(lambda progress: max(1 - progress / config.guide_until, 0))
 
         def objective(codes: Tensor, temperature: float | Tensor) -> Tensor:
             first, second = codes.float().chunk(2)
@@ -147,7 +146,7 @@ class Learner:
                 return {"loss": loss}
             guide = self.networks["guide"](layers.features.float())
             guide_loss = objective(guide, config.guide_temperature)
-            return {"loss": loss.add(guide_loss, alpha=config.guide_weight), "output_loss": loss}
+            return {"loss": loss + guide_weight * guide_loss, "output_loss": loss}
 
         return losses
 

@@ -4,17 +4,17 @@ __all__ = ["LAPTOP", "LIVE", "SMOKE"]
 
 LAPTOP = {
     "source": "rendered",
-    "image_size": 64,
-    "view_size": 48,
+    "image_size": 48,
+    "view_size": 32,
     "network": "small",
     "guide_size": 64,
-    "steps": 6_000,
-    "batch_size": 256,
+    "steps": 2_400,
+    "batch_size": 128,
     "optimiser": "muon",
-    "learning_rate": 1e-2,
+    "learning_rate": 2e-2,
     "schedule": "cosine",
     "weight_decay": 0.02,
-    "fit_rows": 4_096,
+    "fit_rows": 2_048,
     "test_rows": 8_192,
 }
 
@@ -23,7 +23,6 @@ LIVE = {
     "image_size": 32,
     "view_size": None,
     "train_images": 7_000,
-    "widths": (16, 32, 64),
     "steps": 250,
     "batch_size": 64,
     "fit_rows": 400,

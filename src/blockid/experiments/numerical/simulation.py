@@ -16,7 +16,7 @@ from blockid.models.onednn import use_onednn
 from blockid.models.plugged import build_encoder
 from blockid.training.device import tensor_float
 from blockid.training.loop import Context, History, Loop
-from blockid.training.optimisers import adam_and_muon, warm_up_and_decay
+from blockid.training.optimisers import adam_and_muon, learning_rate_schedule
 from blockid.training.seeding import derive_seed, make_generator
 
 __all__ = ["Simulation"]
@@ -76,9 +76,7 @@ class Simulation:
         """Train the encoder on new data at every step."""
         config = self.config
         loop = Loop(config.steps, config.seed, context)
-        peak = config.learning_rate
-        cosine = config.schedule == "cosine"
-        rate = loop.schedule(warm_up_and_decay(peak) if cosine else lambda _: peak)
+        rate = loop.schedule(learning_rate_schedule(config.schedule, config.learning_rate))
         parameters = list(self.encoder.parameters())
         hidden = parameters[:-2] if config.optimiser == "muon" else []
         optimisers = adam_and_muon(parameters, hidden, rate)

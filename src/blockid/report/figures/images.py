@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from blockid.experiments.image_claims import ceilings
-from blockid.experiments.image_tables import POOLED
+from blockid.experiments.images.claims import ceilings
+from blockid.experiments.images.tables import POOLED
 from blockid.experiments.tables import TableResult
 from blockid.report import style
 from blockid.report.widgets import Chooser, Select, chooser

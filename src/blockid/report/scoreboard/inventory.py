@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from blockid.experiments import image_claims
+from blockid.experiments.images import claims as image_claims
 from blockid.experiments.mechanisms import claims as mechanism_claims
 from blockid.experiments.numerical import claims as numerical_claims
 

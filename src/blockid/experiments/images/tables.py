@@ -14,6 +14,7 @@ from blockid.results.record import Record
 __all__ = ["POOLED", "TABLES"]
 
 _CAUSAL, _MPI3D = causal3dident.EXPERIMENT, mpi3d.EXPERIMENT
+_HARDEST = "da:crop-small+colour"
 
 #: The columns of Tables 1, 10 and 11 that pool three axes.
 POOLED = {
@@ -104,8 +105,24 @@ def _negatives(profile: str) -> list[Job]:
 def _long_run(profile: str) -> list[Job]:
     factor = 1 if profile == "paper" else 10
     steps = _CAUSAL.configure(profile).steps * factor
-    views = "da:crop-small+colour"
-    return [_job(_CAUSAL, profile, views, views=views, steps=steps, probes=min(40, steps // 10))]
+    probes = min(40, steps // 10)
+    return [_job(_CAUSAL, profile, _HARDEST, views=_HARDEST, steps=steps, probes=probes)]
+
+
+def _remedies(profile: str) -> list[Job]:
+    """The hardest row, with one part of the reduced recipe changed at a time."""
+    variants: dict[str, dict[str, Any]] = {
+        "the recipe": {},
+        "no guide head": {"guide_size": 0},
+        "plain stem": {"stem": "plain"},
+        "no colour path": {"stem": "outline"},
+        "large crops first": {"initial_crop_area": 0.8},
+        "low temperature first": {"initial_temperature": 0.1},
+    }
+    reduced = "laptop" if profile == "paper" else profile  # the paper's settings have no such parts
+    jobs = [_job(_CAUSAL, reduced, row, views=_HARDEST, **new) for row, new in variants.items()]
+    row = "no colour path, da:crop-small"
+    return [*jobs, _job(_CAUSAL, reduced, row, views="da:crop-small", stem="outline")]
 
 
 def _reduced(profile: str) -> str:
@@ -173,4 +190,11 @@ TABLES = [
     _causal_table("exact-matching", "SimCLR with exactly rendered second views", _exact_matching),
     _causal_table("negatives", "SimCLR on lt:hues, by batch size and temperature", _negatives),
     _causal_table("long-run", "SimCLR on small crops with colour, trained for longer", _long_run),
+    Table(
+        "content-style/remedies",
+        "Causal3DIdent: SimCLR on small crops with colour, changing one part of the recipe",
+        _remedies,
+        _layer("output"),
+        lambda _: _reduced("laptop"),
+    ),
 ]
