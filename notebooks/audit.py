@@ -114,7 +114,7 @@ chapter.frame(figures.block_summary(reports))
 # `facebook/dinov2-small`, trained without labels. Each layer is averaged over its positions or
 # tokens and audited; DINOv2's output is its class token. Two controls show what comes for free: a
 # 16 × 16 thumbnail of the image, and a ResNet-18 with random weights. Last come two of our own
-# encoders, trained briefly on these scenes with views chosen to remove factors.
+# small encoders, trained on these scenes with views chosen to remove factors.
 #
 # ```{note}
 # These are reduced runs, one for each network, on {term}`stand-in data`. The images are few, and at

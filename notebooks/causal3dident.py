@@ -35,6 +35,7 @@ object_class = "hare"  # the class in the traversals, such as teapot or cow
 
 # %%
 from blockid.data.causal3dident import counterfactual, r2_ceilings, sample_latents
+from blockid.experiments.images.claims import ceilings
 from blockid.render import render
 from blockid.report import notebook, scene_tables
 from blockid.report.figures import images, scene
@@ -182,7 +183,7 @@ scene.intervention_slider(object_class)
 # content.
 
 # %% mystnb={"image": {"alt": "A grid of seven kinds of view by ten factors. Wherever they are changed, object y has a ceiling near one half, object hue and the rotations near 0.3, and all other factors zero."}, "figure": {"caption": "Five factors can be predicted in part even when the views change them. The ceilings are the same in every row, because the class is the only content that bears on them.", "name": "fig-causal3dident-ceilings"}}
-chapter.figure(scene.ceilings(scene_tables.ceilings()))
+chapter.figure(scene.ceilings(ceilings()))
 
 # %% tags=["hide-input"]
 from_class = r2_ceilings(["class"])

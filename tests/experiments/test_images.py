@@ -31,7 +31,7 @@ def test_paper_has_the_stated_settings_and_takes_steps(experiment, weights):
 @pytest.mark.parametrize("objective", ["simclr", "barlow-twins"])
 def test_the_views_decide_whether_background_hue_is_kept(objective, device):
     sizes = {
-        "steps": 150,
+        "steps": 400,
         "batch_size": 32,
         "train_images": 1400,
         "fit_rows": 200,
@@ -56,6 +56,13 @@ def test_scoring_during_training_does_not_change_the_run():
     assert probed.scores == plain.scores
     assert probed.curves["probe_step"] == [2, 4]
     assert probed.curves["object_x"][-1] == plain.scores["output"]["object_x"]
+
+
+def test_the_guide_head_fades_out():
+    curves = CAUSAL.run(CAUSAL.configure("smoke", guide_until=0.5), "cpu").curves
+    extra = [total - own for total, own in zip(curves["loss"], curves["output_loss"], strict=True)]
+    assert min(extra[:2]) > 0
+    assert extra[2:] == [0, 0]
 
 
 def test_a_collapsed_encoder_is_flagged():

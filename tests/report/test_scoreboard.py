@@ -18,9 +18,16 @@ def test_every_published_table_and_every_check_is_on_the_board():
 
 
 @pytest.mark.parametrize("name", inventory.TABLES)
-def test_every_published_row_is_planned(name):
-    planned = {job.row for job in get_table(name).plan("laptop")}
-    assert set(published.cells(name)["row"]) <= planned
+def test_every_published_cell_has_a_shipped_counterpart(name):
+    result = get_table(name).load("laptop")
+    cells = result.frame.dropna(subset="published_mean")
+    assert len(cells) == len(published.cells(name))
+    assert cells[cells["seeds"] == 0].empty
+    assert not result.missing
+
+
+def test_table_1_has_three_seeds_in_every_cell():
+    assert set(get_table("content-style/table-1").load("laptop").frame["seeds"]) == {3}
 
 
 @pytest.mark.parametrize(

@@ -10,16 +10,15 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from blockid.data.causal3dident import CLASSES, FACTORS, SIGMA, centres, r2_ceilings, sample_latents
+from blockid.data.causal3dident import CLASSES, FACTORS, SIGMA, centres, sample_latents
 from blockid.data.neighbours import Neighbours
 from blockid.data.official import STATISTICS
 from blockid.data.transformations import Redraw
-from blockid.data.views import VIEWS, changed_factors
+from blockid.data.views import changed_factors
 
 __all__ = [
     "Classes",
     "Latents",
-    "ceilings",
     "channel_means",
     "fit_centre",
     "match_scenes",
@@ -112,16 +111,6 @@ def channel_means(images: torch.Tensor) -> pd.DataFrame:
     """The mean colour of uint8 ``images`` on a scale of 0 to 1, beside the official images'."""
     ours = (images.double().mean(dim=(0, 2, 3)) / 255).tolist()
     return pd.DataFrame({"ours": ours, "official": STATISTICS["mean"]}, ["red", "green", "blue"]).T
-
-
-def ceilings() -> pd.DataFrame:
-    """For each latent transformation, every factor's ceiling given the unchanged variables."""
-    rows = {
-        kind: r2_ceilings({"class", *FACTORS} - set(changed_factors(kind)))
-        for kind in VIEWS
-        if changed_factors(kind)
-    }
-    return pd.DataFrame(rows).T[list(FACTORS)]
 
 
 def match_scenes(

@@ -80,13 +80,14 @@ def _controls(profile: str) -> list[Job]:
 
 
 def _exact_matching(profile: str) -> list[Job]:
+    """Each group of latents changed alone. Every row renders a second training set."""
     exact = {"matching": "exact", "source": "rendered"}
-    changed = [views for views in VIEWS if views.startswith("lt:")]
+    changed = [views for views in VIEWS if views.startswith("lt:") and "+" not in views]
     return [_job(_CAUSAL, profile, views, views=views, **exact) for views in changed]
 
 
 def _negatives(profile: str) -> list[Job]:
-    """The row whose output lost the object's height in the paper, at other batches and τ."""
+    """The row whose output lost the object's height in the paper, at smaller batches and τ."""
     usual = _CAUSAL.configure(profile).batch_size
     return [
         _job(
@@ -98,7 +99,7 @@ def _negatives(profile: str) -> list[Job]:
             temperature=temperature,
         )
         for temperature in (1.0, 0.3, 0.1)
-        for batch in (usual // 8, usual, usual * 2)
+        for batch in (max(usual // 16, 2), usual // 4, usual)
     ]
 
 

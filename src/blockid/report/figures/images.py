@@ -77,12 +77,12 @@ def heat_maps(result: TableResult, controls: TableResult, row: str = "untrained"
 
 def matching(exact: TableResult, nearest: TableResult) -> Figure:
     """Exactly rendered second views beside the paper's nearest neighbours."""
-    neighbours = nearest.grid().loc[ceilings().index]
+    neighbours = nearest.grid().loc[[job.row for job in exact.table.plan(exact.profile)]]
     return side_by_side({"exact": exact.grid().reindex_like(neighbours), "nearest": neighbours})
 
 
-def _bars(series: Mapping[str, tuple[pd.Series, str]], height: float = 2.8) -> tuple[Figure, Axes]:
-    figure, axes = plt.subplots(figsize=(style.WIDTH, height))
+def _bars(series: Mapping[str, tuple[pd.Series, str]]) -> tuple[Figure, Axes]:
+    figure, axes = plt.subplots(figsize=(style.WIDTH, 2.8))
     width = 0.8 / len(series)
     for index, (name, (values, colour)) in enumerate(series.items()):
         places = np.arange(len(values)) + (index + 0.5) * width - 0.4

@@ -18,7 +18,7 @@ from torch.nn.functional import pad
 from blockid.data import mpi3d
 from blockid.data.causal3dident import CLASSES, FACTORS, PARENTS, counterfactual, sample_latents
 from blockid.data.images import ImageSet
-from blockid.data.views import changed_factors, make_views
+from blockid.data.views import make_views
 from blockid.render import render, render_mpi3d_standin
 from blockid.report import style
 from blockid.report.scene_tables import Classes, Latents, match_scenes
@@ -143,12 +143,11 @@ def hue_rules(name: str) -> Figure:
 
 def ceilings(frame: pd.DataFrame) -> Figure:
     """The ceiling of every changed factor under each latent transformation."""
-    changed = np.array([[f in changed_factors(kind) for f in frame] for kind in frame.index])
     figure, axes = plt.subplots(figsize=(style.WIDTH, 3.0))
-    values = np.where(changed, frame, np.nan)
+    values = frame.to_numpy()
     axes.imshow(values, cmap=style.SCORE_MAP, vmin=0, vmax=1, aspect="auto")
     for (row, column), value in np.ndenumerate(values):
-        text, colour = (f"{value:.2f}", "black") if changed[row, column] else ("content", "0.4")
+        text, colour = ("content", "0.4") if np.isnan(value) else (f"{value:.2f}", "black")
         axes.text(column, row, text, ha="center", va="center", color=colour, size=8)
     axes.set_xticks(range(frame.shape[1]), [_LABELS[f].replace(" ", "\n") for f in frame], size=8)
     axes.set_yticks(range(len(frame)), frame.index)
