@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from blockid.experiments.base import Experiment
 from blockid.experiments.images.config import ImageConfig
-from blockid.experiments.images.recipes import LAPTOP, SMOKE
+from blockid.experiments.images.recipes import HALF, LAPTOP, SMOKE
 from blockid.experiments.images.scoring import compute
 
 __all__ = ["EXPERIMENT", "MPI3DConfig"]
@@ -29,7 +29,7 @@ EXPERIMENT = Experiment(
     config=MPI3DConfig,
     profiles={
         "smoke": SMOKE | _OUTPUT,
-        "laptop": LAPTOP | _OUTPUT | {"train_images": 50_000, "steps": 1_200},
+        "laptop": LAPTOP | HALF | _OUTPUT | {"train_images": 50_000},
         "paper": _PAPER | _OUTPUT,
     },
     compute=compute,

@@ -1,7 +1,8 @@
 """The reduced settings that both image experiments use."""
 
-__all__ = ["LAPTOP", "LIVE", "SMOKE"]
+__all__ = ["HALF", "LAPTOP", "LIVE", "SMOKE"]
 
+#: Settled on the validation split with seed 1000. ``content-style/remedies`` tests its parts.
 LAPTOP = {
     "source": "rendered",
     "image_size": 48,
@@ -17,6 +18,9 @@ LAPTOP = {
     "fit_rows": 2_048,
     "test_rows": 8_192,
 }
+
+#: What the Barlow Twins and MPI3D tables change from ``laptop``.
+HALF = {"steps": 1_200}
 
 #: What a chapter's live run changes from ``laptop``, so that it takes seconds.
 LIVE = {

@@ -6,6 +6,7 @@ from typing import Any
 from blockid.data.views import VIEWS
 from blockid.experiments import causal3dident, mpi3d
 from blockid.experiments.base import Experiment
+from blockid.experiments.images.recipes import HALF
 from blockid.experiments.tables import Job, Run, Table, from_each
 from blockid.results import published
 from blockid.results.comparison import Observation
@@ -153,7 +154,12 @@ def _mpi3d_table(name: str, title: str, plan: Plan) -> Table:
 
 
 def _barlow_twins(name: str, weight: float) -> Table:
-    plan = _views(_CAUSAL, name, objective="barlow-twins", redundancy_weight=weight)
+    def plan(profile: str) -> list[Job]:
+        changes = {"objective": "barlow-twins", "redundancy_weight": weight}
+        return _views(_CAUSAL, name, (), **changes, **(HALF if profile == "laptop" else {}))(
+            profile
+        )
+
     title = f"Barlow Twins with λ = {weight}, class accuracy and kernel R² at the output"
     return _causal_table(name, title, plan, from_each(_pooled))
 
