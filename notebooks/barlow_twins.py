@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Barlow Twins
 #
-# **Does the result depend on negatives?** The paper finds that it does not: an objective with none keeps and discards much the same factors. We put its findings to both of its weights $\lambda$, and here {glue:text}`tally:`.
+# **Does the result depend on negatives?** Mostly not. An objective with none also discards hue under colour distortion, keeps the background's hue under crops, and keeps most of the class under latent transformations. Our short runs do not recover the class from crops with colour distortion, and under small crops they keep the object's hue as well. Of the paper's findings, put to both of its weights $\lambda$, {glue:text}`tally:`.
 #
 # This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains two tiny encoders.
 
@@ -39,13 +39,13 @@ settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": au
 # %% [markdown]
 # ## The objective
 #
-# Barlow Twins {cite:p}`zbontar2021` standardises each coordinate of the code over the batch, separately for the two views, and forms their cross-correlation $C = \hat Z^\top \hat{\tilde Z} / K$. The loss, {py:func}`~blockid.losses.barlow_twins`, asks for the identity matrix:
+# Barlow Twins {cite:p}`zbontar2021` standardises each coordinate of the code over the batch, separately for the two views, and forms their cross-correlation $C = \frac1K \sum_i y_i \tilde y_i^\top$. The loss, {py:func}`~blockid.losses.barlow_twins`, asks for the identity matrix:
 #
 # $$
-# \sum_i (1 - C_{ii})^2 + \lambda \sum_{i \ne j} C_{ij}^2.
+# \sum_k (1 - C_{kk})^2 + \lambda \sum_{k \ne l} C_{kl}^2.
 # $$ (eq-barlow-twins)
 #
-# For standardised coordinates, $1 - C_{ii}$ is half their mean squared difference, so the first term is an {term}`alignment`. The second stands in for {term}`entropy`, but only loosely. Among codes of unit variance, an uncorrelated *Gaussian* has the most entropy, yet uncorrelated coordinates need not be independent. They can all be functions of one factor, as the exercise shows. So {prf:ref}`the theorem <maximum-entropy-theorem-4-4>` does not cover this loss: it gives a reason to expect *only* content, and none to expect *all* of it.
+# For standardised coordinates, $1 - C_{kk}$ is half their mean squared difference, so the first term is an {term}`alignment`. The second stands in for {term}`entropy`, but only loosely. Among codes of unit variance, an uncorrelated *Gaussian* has the most entropy, yet uncorrelated coordinates need not be independent. They can all be functions of one factor, as the exercise shows. So {prf:ref}`the theorem <maximum-entropy-theorem-4-4>` does not cover this loss: it gives a reason to expect *only* content, and none to expect *all* of it.
 #
 # ## A live run
 
@@ -58,9 +58,9 @@ chapter.figure(show.live_scores({"Barlow Twins": twins, "SimCLR": simclr}), reco
 # %% [markdown]
 # ## The paper's tables
 #
-# Table 10 has the method's usual weight, and Table 11 ten times as much. The paper gives no other settings for these runs, so we keep those of SimCLR.
+# Table 10 has the method's usual weight, and Table 11 ten times as much. The paper gives no other settings for these runs, so we keep those of SimCLR. At `laptop` these runs take {glue:text}`steps_here:,.0f` steps, against {glue:text}`steps_simclr:,.0f` for SimCLR, so they are no fair race between the two objectives.
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 10: Barlow Twins at its usual weight. Ours are reduced runs on our own renders; a grey cell was not run.", "name": "fig-barlow-table-10"}}
+# %% mystnb={"image": {"alt": "Three heat maps for eight kinds of view: ours, the published scores and their difference. Background hue is dark under crops and pale under colour distortion in both. Ours is paler in class under crops with colour."}, "figure": {"caption": "Barlow Twins keeps and discards much the same factors as SimCLR, as in the paper's Table 10. Ours are reduced runs on our own renders, at the usual weight.", "name": "fig-barlow-table-10"}}
 controls = chapter.load("content-style/image-controls")
 usual = chapter.load("content-style/table-10")
 chapter.figure(show.heat_maps(usual, controls), records=[usual])
@@ -68,7 +68,7 @@ chapter.figure(show.heat_maps(usual, controls), records=[usual])
 # %%
 chapter.table("content-style/table-10")
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 11: ten times the weight on redundancy. Ours are reduced runs on our own renders.", "name": "fig-barlow-table-11"}}
+# %% mystnb={"image": {"alt": "The same three heat maps at the larger weight. Ours now keeps object hue under small crops, and spotlight hue when positions change."}, "figure": {"caption": "With more weight on redundancy our code takes in more of the hues; the paper's Table 11 changes less. Ours are reduced runs on our own renders.", "name": "fig-barlow-table-11"}}
 stronger = chapter.load("content-style/table-11")
 chapter.figure(show.heat_maps(stronger, controls), records=[stronger])
 
@@ -84,12 +84,25 @@ chapter.frame(claims.agreement_frame([usual, stronger]))
 # %%
 found = claims.claims_frame(image_claims.BARLOW_TWINS, chapter.load)
 chapter.frame(found, records=[usual, stronger])
-chapter.glue(tally=claims.tally(image_claims.BARLOW_TWINS, chapter.load))
+chapter.glue(
+    tally=claims.tally(image_claims.BARLOW_TWINS, chapter.load),
+    steps_here=usual.table.plan("laptop")[0].config.steps,
+    steps_simclr=EXPERIMENT.configure("laptop").steps,
+    hue_usual=usual.mean("da:crop-small", "object_hue"),
+    hue_stronger=stronger.mean("da:crop-small", "object_hue"),
+    background_published=usual.grid("published_mean").loc["da:crop-small+colour", "background_hue"],
+)
+
+# %% [markdown]
+# The failures are of two kinds.
+#
+# - **Small crops keep the object's hue too**, with a score of {glue:text}`hue_usual:.2f` at the usual weight and {glue:text}`hue_stronger:.2f` at the larger. A larger $\lambda$ asks for more uncorrelated coordinates. They could all be finer and finer functions of the background's hue, but for a short run a second easy factor is the cheaper source.
+# - **Crops with colour distortion do not recover the class.** Our runs stay in {doc}`the colour shortcut <views>`, more so than SimCLR's longer ones. The paper's Barlow Twins escapes it only in part: under small crops it still scores {glue:text}`background_published:.2f` on the background's hue.
 
 # %% [markdown]
 # ## What `laptop` changes
 #
-# The recipe is the one that {doc}`views` explains. Here the guide head is trained by {eq}`eq-barlow-twins` too, so no negatives enter anywhere.
+# The recipe is the one that {doc}`views` explains, with fewer steps for the tables. Here the {term}`guide head` is trained by {eq}`eq-barlow-twins` too, so no negatives enter anywhere.
 
 # %% tags=["hide-output"]
 chapter.frame(profile_changes(EXPERIMENT))
@@ -100,22 +113,22 @@ chapter.frame(profile_changes(EXPERIMENT))
 # ```{exercise} A perfect score from one factor
 # :label: ex-barlow-one-factor
 #
-# Let $h$ be uniform on $[0, 1]$ and shared by both views. Find a code of eight coordinates, all functions of $h$ alone, whose loss {eq}`eq-barlow-twins` is nearly zero even at $\lambda = 1$.
+# Let $t$ be uniform on $[0, 1]$ and shared by both views. Find a code of eight coordinates, all functions of $t$ alone, whose loss {eq}`eq-barlow-twins` is nearly zero even at $\lambda = 1$.
 # ```
 #
 # ```{solution-start} ex-barlow-one-factor
 # :class: dropdown
 # ```
 #
-# The functions $\cos(\pi k h)$ for $k = 1, \dots, 8$ are uncorrelated. Eight copies of $h$ are just as well aligned, but pay for their redundancy. So one easy factor, such as the background's hue, can satisfy the loss alone.
+# The functions $\cos(\pi k t)$ for $k = 1, \dots, 8$ are uncorrelated. Eight copies of $t$ are just as well aligned, but pay for their redundancy. So one easy factor, such as the background's hue, can satisfy the loss alone.
 
 # %%
 import torch
 
 from blockid.losses import barlow_twins
 
-h = torch.linspace(0, 1, 1000)[:, None]
-codes = {"cosines": torch.cos(torch.pi * torch.arange(1, 9) * h), "copies": h.expand(-1, 8)}
+t = torch.linspace(0, 1, 1000)[:, None]
+codes = {"cosines": torch.cos(torch.pi * torch.arange(1, 9) * t), "copies": t.expand(-1, 8)}
 {name: round(barlow_twins(code, code, 1.0).item(), 3) for name, code in codes.items()}
 
 # %% [markdown]
@@ -127,4 +140,4 @@ codes = {"cosines": torch.cos(torch.pi * torch.arange(1, 9) * h), "copies": h.ex
 #
 # - Barlow Twins aligns views as SimCLR does, and replaces the negatives with a penalty on correlation.
 # - That penalty is weaker than maximum entropy. One factor can satisfy it.
-# - In the published tables the views matter far more than the choice between these objectives.
+# - The views matter far more than the choice between these objectives, in our runs and in the paper's.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Linear probes and the intermediate layer
 #
-# **When the output lacks some of the content, where has it gone?** In the paper, often no further back than one layer. It also finds that a linear probe sees the same pattern as a nonlinear one. We state six claims on these two points, and here {glue:text}`tally:`.
+# **When the output lacks some of the content, where has it gone?** Often no further back than one layer, which holds more of the content and more of the style too. A linear probe sees the same pattern as a nonlinear one, but can miss a factor entirely. Of the paper's claims on these two points, {glue:text}`tally:`. Its guess that too few negatives are to blame finds little support here.
 #
 # This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
 
@@ -50,7 +50,7 @@ chapter.figure(show.layer_scores(live), records=[live])
 #
 # {term}`Block-identifiability <block-identifiability>` allows any invertible map between content and code, so the theory gives a linear probe no guarantee. A hue, for instance, may be laid out along a curve on the sphere.
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 7: linear probes at the output. Ours are reduced runs on our own renders; a grey cell was not run.", "name": "fig-layers-table-7"}}
+# %% mystnb={"image": {"alt": "Three heat maps of linear scores at the output: ours, the published ones and their difference. Both are paler than the kernel scores, with the same dark columns for class and background hue."}, "figure": {"caption": "Linear probes at the output show the same pattern, with lower scores, as in the paper's Table 7. Ours are reduced runs on our own renders.", "name": "fig-layers-table-7"}}
 controls = chapter.load("content-style/image-controls")
 linear = chapter.load("content-style/table-7")
 chapter.figure(show.heat_maps(linear, controls, "untrained:output_linear"), records=[linear])
@@ -58,19 +58,30 @@ chapter.figure(show.heat_maps(linear, controls, "untrained:output_linear"), reco
 # %% tags=["hide-output"]
 chapter.table("content-style/table-7")
 
+# %% tags=["remove-cell"]
+kernel = chapter.load("content-style/table-6")
+chapter.glue(
+    height_linear=linear.mean("lt:hues", "object_z"),
+    height_kernel=kernel.mean("lt:hues", "object_z"),
+    height_published=kernel.grid("published_mean").loc["lt:hues", "object_z"],
+)
+
+# %% [markdown]
+# A low linear score does not show that a factor is gone. Under `lt:hues` the object's height, $z$, scores {glue:text}`height_linear:.2f` with a linear probe and {glue:text}`height_kernel:.2f` with a kernel probe, from the same codes.
+
 # %% [markdown]
 # ## One layer earlier
 #
-# Read the untrained row first. A hundred random features already reveal the colours, so a high score at this layer need not have been learned. Our guide head also asks the trunk for more detail than the paper's training does, and some of that can reach this layer.
+# Read the untrained row first. A hundred random features already reveal the background's hue and some of the position, so a high score at this layer need not have been learned. This layer is also where our runs differ most from the paper's. No loss says what it should hold, so that depends on the {term}`trunk`. Ours is far smaller, learns less of the rotations, and has had a {term}`guide head`.
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 8: kernel probes at the intermediate layer. Ours are reduced runs on our own renders.", "name": "fig-layers-table-8"}}
+# %% mystnb={"image": {"alt": "Three heat maps of kernel scores at the intermediate layer: ours, the published ones and their difference. Positions are dark in most rows, even where they were changed. Ours is paler in the rotations."}, "figure": {"caption": "The intermediate layer keeps positions even where the views change them, here and in the paper's Table 8. Ours are reduced runs on our own renders, with kernel probes.", "name": "fig-layers-table-8"}}
 inner = chapter.load("content-style/table-8")
 chapter.figure(show.heat_maps(inner, controls, "untrained:intermediate"), records=[inner])
 
 # %% tags=["hide-output"]
 chapter.table("content-style/table-8")
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 9: linear probes at the intermediate layer. Ours are reduced runs on our own renders.", "name": "fig-layers-table-9"}}
+# %% mystnb={"image": {"alt": "Three heat maps of linear scores at the intermediate layer: ours, the published ones and their difference. The pattern follows that of the kernel scores at this layer."}, "figure": {"caption": "Much of what the intermediate layer holds can be read linearly, as in the paper's Table 9. Ours are reduced runs on our own renders.", "name": "fig-layers-table-9"}}
 inner_linear = chapter.load("content-style/table-9")
 untrained = "untrained:intermediate_linear"
 chapter.figure(show.heat_maps(inner_linear, controls, untrained), records=[inner_linear])
@@ -89,7 +100,7 @@ chapter.frame(claims.claims_frame(image_claims.LAYERS, chapter.load), records=[i
 chapter.glue(tally=claims.tally(image_claims.LAYERS, chapter.load))
 
 # %% [markdown]
-# One predicate fails on the paper's own cells. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.
+# One predicate fails on our cells and on the paper's own. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.
 #
 # ## Are too few negatives to blame?
 #
@@ -97,12 +108,21 @@ chapter.glue(tally=claims.tally(image_claims.LAYERS, chapter.load))
 #
 # We vary the temperature too, because it offers a rival explanation. Cosines lie in $[-1, 1]$, so at $\tau = 1$ the nearest negative weighs at most $e^2$ times as much as the farthest. The loss then hardly notices close collisions, however many negatives there are. If the authors are right, the curves below rise to the right. If the temperature is to blame, they lie flat and apart. All runs take the same number of steps, so a larger batch also sees more images.
 
-# %% mystnb={"image": {"alt": "Three line plots against batch size, with one line for each temperature: content, the object's height, and the hues."}, "figure": {"caption": "Content and style at the output under lt:hues, by batch size and temperature. Reduced runs, one seed each.", "name": "fig-layers-negatives"}}
+# %% mystnb={"image": {"alt": "Four line plots against batch size, with a line for each temperature. Class and rotations rise with the batch. The height is high throughout, and the hues are low throughout."}, "figure": {"caption": "The object's height survives even tiny batches, and a lower temperature keeps more of the rotations. Scores at the output under lt:hues; reduced runs, one seed each.", "name": "fig-layers-negatives"}}
 negatives = chapter.load("content-style/negatives")
 chapter.figure(show.negatives(negatives), records=[negatives])
 
 # %% tags=["hide-output"]
 chapter.table("content-style/negatives")
+
+# %% tags=["remove-cell"]
+chapter.glue(
+    our_pairs=EXPERIMENT.configure(chapter.profile).batch_size,
+    paper_pairs=EXPERIMENT.configure("paper").batch_size,
+)
+
+# %% [markdown]
+# Too few negatives do not explain the lost height. The paper scores it at {glue:text}`height_published:.2f` with {glue:text}`paper_pairs:` pairs in a batch, and we at {glue:text}`height_kernel:.2f` with {glue:text}`our_pairs:`. Even our smallest batch keeps most of it. The class and the rotations do rise with the batch, but they are also the slowest to be learned, and we cannot tell more negatives from more images seen. The temperature has an effect of its own: at the largest batch, a lower one keeps more of the rotations and of the height, and in the end costs some of the class.
 
 # %% [markdown]
 # ## What `laptop` changes
@@ -140,5 +160,5 @@ chapter.figure(show.live_scores(runs, "intermediate"), records=[live, untouched]
 # ## Recap
 #
 # - The theorem is about the layer that the loss sees. The layer before it is under no pressure to drop anything.
-# - In the published tables it holds more content than the output, and more style.
+# - It holds more content than the output, and more style, in our runs and in the paper's.
 # - An untrained network is the baseline for any score at a wide layer.

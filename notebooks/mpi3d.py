@@ -9,7 +9,7 @@
 # %% [markdown]
 # # MPI3D: a second world
 #
-# **Do the findings carry over to photographs?** The paper finds a similar trend on MPI3D-real {cite:p}`gondal2019`, which shows a robot arm moving a small object. This chapter cannot confirm that, because its reduced profiles use {term}`stand-in data`: our own rendering of a similar scene, with the same seven factors. **It is no reproduction.** Of the paper's three claims, {glue:text}`tally:` at this profile.
+# **Do the findings carry over to photographs?** The paper finds a similar trend on MPI3D-real {cite:p}`gondal2019`, which shows a robot arm moving a small object. This chapter cannot confirm that, because its reduced profiles use {term}`stand-in data`: our own rendering of a similar scene, with the same seven factors. **It is no reproduction.** On the stand-in, colour distortion discards colours and keeps positions, as in the paper. Of its claims, {glue:text}`tally:` at this profile.
 #
 # This is appendix C.3 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny networks.
 
@@ -61,7 +61,7 @@ chapter.glue(data=live.details.get("data", "unknown data"))
 #
 # ## Without labels
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 12: SimCLR. Unless the profile is paper, our side shows the rendered stand-in, so a difference says nothing against the paper. A grey cell was not run.", "name": "fig-mpi3d-table-12"}}
+# %% mystnb={"image": {"alt": "Three heat maps for five kinds of view: our stand-in, the published scores and their difference. Camera height is dark and shape is pale in every row of both. The colours are dark under crops and pale under colour distortion."}, "figure": {"caption": "Crops keep colours, and colour distortion keeps positions, as in the paper's Table 12. Unless the profile is paper, our side shows reduced runs on the rendered stand-in, so it says nothing for or against the paper.", "name": "fig-mpi3d-table-12"}}
 controls = chapter.load("content-style/mpi3d-controls")
 contrastive = chapter.load("content-style/table-12")
 chapter.figure(show.heat_maps(contrastive, controls), records=[contrastive])
@@ -74,7 +74,7 @@ chapter.table("content-style/table-12")
 #
 # The paper does not state this baseline's loss. We use squared error on standardised indices, and score the network's own predictions on held-out images that are augmented like the training ones.
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 13: supervised training. Unless the profile is paper, our side shows the rendered stand-in. The untrained row is scored by a kernel probe.", "name": "fig-mpi3d-table-13"}}
+# %% mystnb={"image": {"alt": "Three heat maps of supervised scores: our stand-in, the published scores and their difference. Most cells are dark. The stand-in is darker in shape and size."}, "figure": {"caption": "With labels most factors can be read from most views. Shape and size are easier on our stand-in than in the paper's Table 13. Unless the profile is paper, our side shows reduced runs on that stand-in. The untrained row is scored by a kernel probe.", "name": "fig-mpi3d-table-13"}}
 baseline = chapter.load("content-style/table-13")
 chapter.figure(show.heat_maps(baseline, controls), records=[baseline])
 
@@ -84,7 +84,7 @@ chapter.table("content-style/table-13")
 # %% [markdown]
 # ## The claims
 #
-# The last of these is about the photographs themselves, where the object covers few pixels. A stand-in can pass or fail it by how we chose to draw it.
+# The last of these is about the photographs themselves, where the object covers few pixels. A stand-in can pass or fail it by how we chose to draw it, and in ours the object is easy to see.
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.MPI3D, chapter.load), [contrastive, baseline])

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Scoreboard
 #
-# **What holds?** This page lists every theorem, table, figure and empirical claim of the two papers' appendices, and the two main-text tables of {cite:t}`vonkugelgen2021`. Each status is computed when the page is built, from the proof checks and the run {term}`records <record>`. Each item links to its chapter. Items marked ICM are from {cite:t}`wang2022`.
+# **What holds?** This page lists every theorem, table, figure and empirical claim of the two papers' appendices, and the two main-text tables of {cite:t}`vonkugelgen2021`. Each status is computed when the page is built, from the proof checks and the run {term}`records <record>`. Each item links to its chapter. Items marked {term}`ICM` are from {cite:t}`wang2022`.
 
 # %% tags=["parameters", "hide-input"]
 profile = "laptop"  # smoke, laptop or paper: whose records to judge
@@ -49,7 +49,7 @@ board["Theorems"]
 # %% [markdown]
 # ## Tables
 #
-# At `laptop` our ICM begins with a label-free warm start that the paper does not have, and {doc}`that start does most of its work <mechanisms>`. Read the `mechanisms` lines, and the ICM claims below, with that in mind.
+# At `laptop` our ICM begins with a label-free {term}`warm start` that the paper does not have, and {doc}`that start does most of its work <mechanisms>`. Read the lines whose names start with `mechanisms/`, and the ICM claims below, with that in mind.
 
 # %% tags=["remove-input"]
 board["Tables"]
@@ -73,7 +73,7 @@ board["Numerical data"]
 # %% [markdown]
 # ### Causal3DIdent
 #
-# The reduced profiles use our own renders of the paper's scene.
+# The reduced profiles use a small network on our own renders of the paper's scene. {doc}`views` explains where they differ.
 
 # %% tags=["remove-input"]
 board["Causal3DIdent"]

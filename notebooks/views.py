@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Augmentations against latent transformations
 #
-# **Which factors of a scene does contrastive learning keep?** Those that its two views have in common, as far as the network has use for them. The views decide, and an image {term}`augmentation` is a blunt way to decide. The paper draws eleven conclusions from this experiment. We test each, and {glue:text}`tally:`.
+# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. A {term}`latent transformation` keeps the class and drops what it changes. An image {term}`augmentation` is blunter: colour distortion discards hue, and small crops keep little but the background's hue. Our small network matches {glue:text}`agreeing:` of the {glue:text}`decisive:` cells on which the paper is decisive. Its main shortfall is the class under crops with colour distortion, which it recovers only in part. Of the paper's conclusions, {glue:text}`tally:`.
 #
 # This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains three tiny encoders and reads its tables from {term}`records <record>`.
 
@@ -31,6 +31,7 @@ from blockid.experiments.images.recipes import LIVE
 from blockid.report import claims, notebook
 from blockid.report.figures import images as show
 from blockid.report.profiles import profile_changes
+from blockid.results.comparison import agreement
 
 chapter = notebook.start(globals())
 settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": augmentation}
@@ -38,13 +39,19 @@ settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": au
 # %% [markdown]
 # ## The objective
 #
-# SimCLR {cite:p}`chen2020` scales the $2K$ codes of a batch to unit length, $u_1, \dots, u_{2K}$, and asks each view $i$ to pick its partner $i'$ from all the others:
+# SimCLR {cite:p}`chen2020` scales the $2K$ codes of a batch to unit length, $y_1, \dots, y_{2K}$, and asks each view $i$ to pick its partner $i'$ from all the others:
 #
 # $$
-# -\frac1{2K} \sum_i \log \frac{\exp(u_i \cdot u_{i'} / \tau)}{\sum_{j \ne i} \exp(u_i \cdot u_j / \tau)}.
+# -\frac1{2K} \sum_i \log \frac{\exp(y_i \cdot y_{i'} / \tau)}{\sum_{j \ne i} \exp(y_i \cdot y_j / \tau)}.
 # $$ (eq-views-simclr)
 #
-# On the sphere $\|u - v\|^2 = 2 - 2\,u \cdot v$, so {py:func}`~blockid.losses.nt_xent` is {term}`InfoNCE` with a bounded code. The bound matters. In {doc}`numerical` the code could grow until the temperature was irrelevant. Here $\tau$ fixes how many images the code can usefully tell apart, and at the paper's $\tau = 1$ that is few.
+# On the sphere $\|y - y'\|^2 = 2 - 2\,y \cdot y'$, so {py:func}`~blockid.losses.nt_xent` is {term}`InfoNCE` with a bounded code. The bound matters. In {doc}`numerical` the code could grow until the temperature was irrelevant. Here it cannot, and the paper's $\tau = 1$ is high. For a code with mean zero and many {term}`negatives <negative>`, expanding the logarithm to second order leaves, up to a constant,
+#
+# $$
+# -\frac1\tau \E[y \cdot \tilde y] + \frac1{2\tau^2} \sum_{k,l} \E[y_k y_l]^2,
+# $$ (eq-views-second-order)
+#
+# where $k$ and $l$ now run over coordinates. This is, up to scale, the spectral loss of {cite:t}`haochen2021provable`. It asks for coordinates that are stable between views and *uncorrelated*, which is much less than asking for all of the content. Factors compete for the few coordinates, and different functions of one very stable factor can take them all {cite:p}`chen2021intriguing`.
 #
 # After training we freeze the encoder and fit {term}`probes <probe>` on images that it has never seen: logistic regression for the class, whose score is an accuracy with a chance level of $1/7$, and kernel ridge regression for each latent.
 #
@@ -61,14 +68,14 @@ chapter.figure(show.live_scores(runs), records=[live, distorted])
 # %% [markdown]
 # ## Eighteen kinds of view
 #
-# Rows that start with `da:` augment the image. Rows that start with `lt:` use a {term}`latent transformation`, which redraws the named latents and shows the nearest stored scene.
+# Rows that start with `da:` augment the image. Rows that start with `lt:` use a latent transformation, which redraws the named latents and shows the nearest stored scene.
 
 # %%
 full = chapter.load("content-style/table-6")
 controls = chapter.load("content-style/image-controls")
 show.choose_views(full)
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each kind of view and a column for each factor: our scores, the published scores and their difference."}, "figure": {"caption": "Table 6: which factors the output keeps under each kind of view. Ours are reduced runs on our own renders; a grey cell was not run. The last row shows what a network knows before any training.", "name": "fig-views-table-6"}}
+# %% mystnb={"image": {"alt": "Three heat maps, with a row for each kind of view and a column for each factor: ours, the published scores and their difference. The first two show the same pattern. The largest differences are in spotlight hue, which ours keeps more, and in class and rotations under crops with colour, which ours keeps less."}, "figure": {"caption": "The views decide what the output keeps, much as in the paper's Table 6. Ours are reduced runs on our own renders. The last row shows what a network knows before any training.", "name": "fig-views-table-6"}}
 chapter.figure(show.heat_maps(full, controls), records=[full, controls])
 
 # %% [markdown]
@@ -89,55 +96,113 @@ chapter.table("content-style/table-6")
 chapter.frame(claims.agreement_frame([full, chapter.load("content-style/table-1")]))
 
 # %% [markdown]
-# The paper's conclusions are sentences, so we turn each into a predicate. The last column puts the same predicate to the paper's own cells, which shows whether it is a fair reading.
+# The paper's conclusions are sentences, so we turn each into a predicate: a quantity and a bound. The last column puts the same predicate to the paper's own cells, which shows whether it is a fair reading.
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.VIEW_CLAIMS, chapter.load), records=[full])
 
+# %% [markdown]
+# ### Where we differ
+#
+# These are the decisive cells that disagree. Nearly all fall into three groups.
+
+# %%
+chapter.frame(claims.disagreements(full), records=[full])
+
 # %% tags=["remove-cell"]
-limits = image_claims.ceilings()
-published = full.grid("published_mean")
+ours, published, found = full.grid(), full.grid("published_mean"), agreement(full.frame)
+hardest = "da:crop-small+colour"
 chapter.glue(
     tally=claims.tally(image_claims.VIEW_CLAIMS, chapter.load),
-    hue_ceiling=limits.loc["lt:hues", "object_hue"],
-    y_ceiling=limits.loc["lt:positions", "object_y"],
-    angle_ceiling=limits.loc["lt:rotations", "rotation_phi"],
-    hue_published=published.loc["lt:hues", "object_hue"],
-    y_published=published.loc["lt:positions", "object_y"],
-    angle_published=published.loc["lt:rotations", "rotation_phi"],
+    agreeing=found.agreeing,
+    decisive=found.decisive,
+    spot=ours.loc["lt:positions", "spotlight_hue"],
+    spot_published=published.loc["lt:positions", "spotlight_hue"],
+    spot_inner=chapter.load("content-style/table-8")
+    .grid("published_mean")
+    .loc["lt:positions", "spotlight_hue"],
+    crop_y=ours.loc["da:crop-small", "object_y"],
+    untrained_y=controls.mean("untrained", "object_y"),
+    hard_class=ours.loc[hardest, "class"],
+    hard_published=published.loc[hardest, "class"],
 )
 
 # %% [markdown]
+# - **We keep the spotlight's hue where both views share it.** Under `lt:positions` it is content, so the theory says to keep it, and we score {glue:text}`spot:.2f`. The paper has {glue:text}`spot_published:.2f`, and only {glue:text}`spot_inner:.2f` a layer earlier. In our renders the spotlight paints a plain disc on the ground. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
+# - **Crops leave traces of position.** Under small crops the object's $y$ scores {glue:text}`crop_y:.2f`, where an untrained network has {glue:text}`untrained_y:.2f`. So it was not learned, but neither was it fully removed. The loss sees only the direction of a crop's code, while the probes see the whole code of a whole image.
+# - **Crops with colour distortion teach our network too little shape.** It keeps the background's hue in its place. This is the one headline finding that we miss, and the last two sections ask why.
+#
 # ## Why a changed factor does not score zero
 #
-# `lt:hues` redraws the object's hue, yet the paper reads it from the code with $R^2$ = {glue:text}`hue_published:.2f`. That looks like {term}`leakage`, but it is not. The class is content, and each class has its typical hue. The causal graph gives the {term}`ceiling`, the score of an encoder that holds all the content and nothing else: {glue:text}`hue_ceiling:.2f`. Likewise the published {glue:text}`y_published:.2f` for $y$ under `lt:positions` meets a ceiling of {glue:text}`y_ceiling:.2f`, and {glue:text}`angle_published:.2f` for a rotation under `lt:rotations` meets {glue:text}`angle_ceiling:.2f`.
+# `lt:hues` redraws the object's hue, yet the code still predicts it in part. That looks like {term}`leakage`, but the class is content, and each class has its typical hue. The {doc}`causal graph <causal3dident>` gives every changed factor a {term}`ceiling`, the score of an encoder that holds all the content and nothing else.
 
-# %% mystnb={"image": {"alt": "Two scatter plots of score against ceiling, ours and published. The published points lie close to the diagonal."}, "figure": {"caption": "The published scores of changed latents are what the causal graph predicts. Each mark is one changed latent under one latent transformation; height above the line is leakage.", "name": "fig-views-ceilings"}}
+# %% mystnb={"image": {"alt": "Two scatter plots of score against ceiling, ours and published. In both, nearly all points lie close to the diagonal; a few positions with a ceiling of zero lie above it."}, "figure": {"caption": "Changed latents score about what the causal graph predicts, in our reduced runs and in the paper. Each mark is one changed latent under one latent transformation; height above the line is leakage.", "name": "fig-views-ceilings"}}
 chapter.figure(show.against_ceilings(full), records=[full])
+
+# %% [markdown]
+# The marks above the line are mostly positions under transformations that change many latents at once. A redrawn latent stays correlated with its old value. When little else is shared, the spare coordinates go to that weak signal, as they do in {doc}`output_size`.
 
 # %% [markdown]
 # ## Exact second views
 #
 # The paper could not render a new image for every pair, so it took the nearest stored one. That moves the latents which should stay fixed, and the theory's assumption of identical content holds only roughly. The class is the exception, since neighbours are sought within it. Our renderer is fast enough to give every training image an exact partner, which shows what the approximation did.
 
-# %% mystnb={"image": {"alt": "Three heat maps for the seven latent transformations: scores with exact partners, with nearest neighbours, and their difference."}, "figure": {"caption": "What changes when the second view keeps the content exactly. Both sides are our reduced runs.", "name": "fig-views-matching"}}
+# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Changed latents are low in both."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs; the exact side has one seed.", "name": "fig-views-matching"}}
 exact = chapter.load("content-style/exact-matching")
 chapter.figure(show.matching(exact, full), records=[exact])
+chapter.glue(
+    exact_class=exact.grid().reindex(columns=["class"]).max().item(),
+    nearest_class=ours.loc[image_claims.TRANSFORMATIONS, "class"].min(),
+)
+
+# %% [markdown]
+# One might expect exact partners to do better. They still discard what was changed, but the class now scores at most {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Equation {eq}`eq-views-second-order` says why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation is what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
 
 # %% [markdown]
 # ## Colour first, shape later
 #
-# Small crops with colour distortion are the hardest case for a short run. Distortion only blurs the background's hue, so that hue offers a quick, partial way to find partners, while the class pays off only once the network has learned to see shapes. We follow one run that is ten times as long as the others. The point where the class scores above every hue, and stays there, {glue:text}`overtaking:`.
+# Small crops with colour distortion are the hardest case for a short run: we read the class with accuracy {glue:text}`hard_class:.2f`, and the paper with {glue:text}`hard_published:.2f`. Distortion only blurs the background's hue, so that hue offers a quick, partial way to find partners. The class pays off only once the network can see shapes. We follow one run of {glue:text}`long_steps:,.0f` steps, where those of the tables have {glue:text}`usual_steps:,.0f`. The point where the class scores above every hue, and stays there, {glue:text}`overtaking:`.
 
-# %% mystnb={"image": {"alt": "Scores of the class, three hues, one position and one rotation against the training step."}, "figure": {"caption": "What the output holds as training goes on, under small crops with colour distortion. One reduced run.", "name": "fig-views-long-run"}}
+# %% mystnb={"image": {"alt": "Scores of the class, three hues, one position and one rotation against the training step. Background hue starts highest and sinks slowly. Class rises past it early and keeps rising slowly. Object hue stays low and spotlight hue at zero."}, "figure": {"caption": "The background's hue is learned first, and the class overtakes it without driving it out. One reduced run, under small crops with colour distortion.", "name": "fig-views-long-run"}}
 long_run = chapter.load("content-style/long-run")
 chapter.figure(show.during_training(long_run), records=[long_run])
-chapter.glue(overtaking=show.overtaking_step(long_run))
+
+# %% tags=["remove-cell"]
+remedies = chapter.load("content-style/remedies")
+chapter.glue(
+    overtaking=show.overtaking_step(long_run),
+    long_steps=long_run.table.plan(chapter.profile)[0].config.steps,
+    usual_steps=EXPERIMENT.configure(chapter.profile).steps,
+    long_class=long_run.mean(hardest, "class"),
+    long_background=long_run.mean(hardest, "background_hue"),
+    recipe_class=remedies.mean("the recipe", "class"),
+    unguided_class=remedies.mean("no guide head", "class"),
+    plain_class=remedies.mean("plain stem", "class"),
+    outline_class=remedies.mean("no colour path", "class"),
+    outline_hue=remedies.mean("no colour path, da:crop-small", "object_hue"),
+    curriculum_class=remedies.mean("large crops first", "class"),
+    cold_class=remedies.mean("low temperature first", "class"),
+)
 
 # %% [markdown]
-# ## What `laptop` changes
+# The long run ends with the class at {glue:text}`long_class:.2f` and the background's hue still at {glue:text}`long_background:.2f`. By {eq}`eq-views-second-order` the hue keeps its coordinate until the network can offer enough features that are more stable, and ours is small. The paper's ResNet-18 is not always past that point either: it keeps this hue when rotation is added, and so does its {doc}`Barlow Twins <barlow_twins>`.
 #
-# One recipe serves every row, and it uses no labels. Besides a smaller network, it adds a *guide head*: a second linear output on the trunk, wider than the code and trained by {eq}`eq-views-simclr` at a low temperature. It gives the trunk a reason to learn fine detail early. The guide is discarded, and the output that we score is trained at the paper's temperature.
+# ## What `laptop` changes, and what helps
+#
+# One recipe serves every row. It uses no labels, and was settled on a validation split with a seed that no table uses. Besides a small network and small images, it has two devices against the colour shortcut:
+#
+# - Its first layers, the {py:class}`~blockid.models.convnets.Stem`, see each image less its mean colour and at a fixed contrast. A linear *colour path* then adds the colours back.
+# - A {term}`guide head` gives the {term}`trunk` a reason to learn fine detail, since a low temperature resists shortcuts {cite:p}`robinson2021shortcut`. It fades out early. The output that we score is trained at the paper's temperature throughout.
+#
+# The table below changes one thing at a time under small crops with colour distortion, with one seed.
+
+# %%
+chapter.table("content-style/remedies")
+
+# %% [markdown]
+# Both devices matter. The class falls from {glue:text}`recipe_class:.2f` to {glue:text}`unguided_class:.2f` without the guide, and to {glue:text}`plain_class:.2f` with a plain stem. Starting with large crops gives {glue:text}`curriculum_class:.2f`, and starting the output at a low temperature {glue:text}`cold_class:.2f`. Dropping the colour path gives {glue:text}`outline_class:.2f`, but spoils another finding: a network that can hardly see the background's hue keeps the *object's* hue under small crops, with a score of {glue:text}`outline_hue:.2f`. So what an augmentation keeps depends on the network too. No remedy comes near the gain from training for longer.
+#
+# These are all the settings in which `laptop` differs from `paper`:
 
 # %%
 chapter.frame(profile_changes(EXPERIMENT))
@@ -155,7 +220,7 @@ chapter.frame(profile_changes(EXPERIMENT))
 # :class: dropdown
 # ```
 #
-# No. Turning the picture is not turning the object: it loses no information at all, so every latent is still shared by the views. Nothing forces the encoder to drop a factor, and nothing forces it to keep more than it needs. It takes the easiest.
+# No. Turning the picture is not turning the object: it loses no information at all, so every latent is still shared by the views. Nothing forces the encoder to drop a factor, and nothing forces it to keep more than it needs. It takes the easiest, which is colour.
 
 # %% mystnb={"image": {"alt": "Bars of each factor's score under image rotation. Background hue is the highest."}}
 turned = chapter.run(EXPERIMENT, LIVE, views="da:rotation", **settings)
@@ -170,4 +235,5 @@ chapter.figure(show.live_scores({"da:rotation": turned}), records=[turned])
 #
 # - A latent transformation says exactly what is content. An augmentation changes several factors a little, and leaves the outcome to what the network finds easy.
 # - A factor that was changed still scores as far as the content predicts it. Compare it with its ceiling, not with zero.
+# - Among the factors that views share, the most stable and the easiest win. Even the way in which a second view is found can change the winner.
 # - Invariance explains what is discarded. It does not promise that all content is kept, and {doc}`layers` looks for the rest.

@@ -164,28 +164,31 @@ def against_ceilings(result: TableResult) -> Figure:
 
 
 def negatives(result: TableResult) -> Figure:
-    """Content, style and the object's height at the output, by batch size and temperature."""
+    """Three parts of the content, and the style, at the output by batch size and temperature."""
     groups = {
-        "content: mean of the seven latents": lambda name: "hue" not in name and name != "class",
-        "content: the object's height": lambda name: name == "object_z",
-        "style: mean of the three hues": lambda name: "hue" in name,
+        "class": "class",
+        "object's height": "object_z",
+        "rotations, mean": "rotation",
+        "hues (style), mean": "hue",
     }
-    figure, panels = plt.subplots(1, 3, figsize=(style.WIDTH, 2.8), sharey=True)
+    figure, panels = plt.subplots(1, 4, figsize=(style.WIDTH, 2.8), sharey=True)
     finished = [record for record in result.records if record.scores]
     temperatures = sorted({record.config["temperature"] for record in finished}, reverse=True)
-    for axes, (title, belongs) in zip(panels, groups.items(), strict=True):
+    batches = sorted({record.config["batch_size"] for record in finished})
+    for axes, (title, part) in zip(panels, groups.items(), strict=True):
         for temperature, marker in zip(temperatures, style.MARKERS, strict=False):
             points: dict[int, Any] = {
                 r.config["batch_size"]: np.mean(
-                    [score for name, score in r.scores["output"].items() if belongs(name)]
+                    [score for name, score in r.scores["output"].items() if part in name]
                 )
                 for r in finished
                 if r.config["temperature"] == temperature
             }
             axes.plot(pd.Series(points).sort_index(), marker=marker, label=f"τ = {temperature:g}")
         axes.set_xscale("log", base=2)
+        axes.set_xticks(batches, map(str, batches))
         axes.set(title=title, xlabel="pairs in a batch", ylim=(-0.05, 1.05))
-    panels[0].set(ylabel="$R^2$ at the output")
+    panels[0].set(ylabel="accuracy or $R^2$")
     _legend_or_notice(figure, panels[0])
     return figure
 
