@@ -118,7 +118,7 @@ chapter.frame(profile_changes(EXPERIMENT))
 # :class: dropdown
 # ```
 #
-# The arm's angles and the camera's height are read from where things lie in the frame. A crop moves and rescales the frame, and its flip mirrors left and right, so those factors have the most to gain.
+# The arm's angles are read from where the object lies in the frame, and its size from how much of the frame it fills. A crop moves and rescales the frame, and its flip mirrors left and right, so those factors have the most to gain.
 
 # %% mystnb={"image": {"alt": "Bars of the seven factors' supervised scores on original and on augmented images of the stand-in."}}
 original = chapter.run(EXPERIMENT, LIVE, views="original", **labelled)
