@@ -129,7 +129,7 @@ chapter.glue(
 
 # %% [markdown]
 # - **We keep the spotlight's hue where both views share it.** Under `lt:positions` it is content, so the theory says to keep it, and we score {glue:text}`spot:.2f`. The paper has {glue:text}`spot_published:.2f`, and only {glue:text}`spot_inner:.2f` a layer earlier. In our renders the spotlight paints a plain disc on the ground. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
-# - **Crops leave traces of position.** Under small crops the object's $y$ scores {glue:text}`crop_y:.2f`, where an untrained network has {glue:text}`untrained_y:.2f`. So it was not learned, but neither was it fully removed. The loss sees only the direction of a crop's code, while the probes see the whole code of a whole image.
+# - **Crops leave traces of position.** Under small crops the object's $y$ scores {glue:text}`crop_y:.2f`, where an untrained network has {glue:text}`untrained_y:.2f`. So training leaves about as much as it found, and the claim that small crops keep nothing else sits right at its bound. The loss sees only the direction of a crop's code, while the probes see the whole code of a whole image.
 # - **Crops with colour distortion teach our network too little shape.** It keeps the background's hue in its place. This is the one headline finding that we miss, and the last two sections ask why.
 #
 # ## Why a changed factor does not score zero
