@@ -149,14 +149,16 @@ chapter.figure(show.against_ceilings(full), records=[full])
 
 # %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Changed latents are low in both."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs; the exact side has one seed.", "name": "fig-views-matching"}}
 exact = chapter.load("content-style/exact-matching")
-chapter.figure(show.matching(exact, full), records=[exact])
+chapter.figure(show.matching(exact, full), records=[exact, full])
+
+# %% tags=["remove-cell"]
 chapter.glue(
     exact_class=exact.grid().reindex(columns=["class"]).max().item(),
     nearest_class=ours.loc[image_claims.TRANSFORMATIONS, "class"].min(),
 )
 
 # %% [markdown]
-# One might expect exact partners to do better. They still discard what was changed, but the class now scores at most {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Equation {eq}`eq-views-second-order` says why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation is what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
+# One might expect exact partners to do better. They still discard what was changed, but the class now scores at most {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Equation {eq}`eq-views-second-order` suggests why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation is what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
 
 # %% [markdown]
 # ## Colour first, shape later
@@ -189,7 +191,7 @@ chapter.glue(
 #
 # ## What `laptop` changes, and what helps
 #
-# One recipe serves every row. It uses no labels, and was settled on a validation split with a seed that no table uses. Besides a small network and small images, it has two devices against the colour shortcut:
+# One recipe serves every row. Its training uses no labels. We chose it on a validation split, with a seed that no table uses, by how well a few rows showed the paper's headline findings. So those findings are not an independent test of it. Besides a small network and small images, it has two devices against the colour shortcut:
 #
 # - Its first layers, the {py:class}`~blockid.models.convnets.Stem`, see each image less its mean colour and at a fixed contrast. A linear *colour path* then adds the colours back.
 # - A {term}`guide head` gives the {term}`trunk` a reason to learn fine detail, since a low temperature resists shortcuts {cite:p}`robinson2021shortcut`. It fades out early. The output that we score is trained at the paper's temperature throughout.
