@@ -127,7 +127,9 @@ class Learner:
             area = loop.schedule(
                 geometric_ramp(config.initial_crop_area, _SMALL_CROP_AREA, config.ramp)
             )
-        guide_weight = loop.schedule(lambda progress: max(1 - progress / config.guide_until, 0))
+        guide_weight = None
+        if "guide" in self.networks:
+            guide_weight = loop.schedule(lambda progress: max(1 - progress / config.guide_until, 0))
 
         def objective(codes: Tensor, temperature: float | Tensor) -> Tensor:
             first, second = codes.float().chunk(2)
@@ -142,7 +144,7 @@ class Learner:
             with autocast(self.device, config.precision):
                 layers = self.encoder(views)
             loss = objective(layers.output, temperature)
-            if "guide" not in self.networks:
+            if guide_weight is None:
                 return {"loss": loss}
             guide = self.networks["guide"](layers.features.float())
             guide_loss = objective(guide, config.guide_temperature)

@@ -1,11 +1,11 @@
 """The tables of the image experiments: Tables 1 and 6 to 13, and ours beyond them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from blockid.data.views import VIEWS
 from blockid.experiments import causal3dident, mpi3d
 from blockid.experiments.base import Experiment
+from blockid.experiments.images.claims import TRANSFORMATIONS
 from blockid.experiments.images.recipes import HALF
 from blockid.experiments.tables import Job, Run, Table, from_each
 from blockid.results import published
@@ -35,15 +35,23 @@ def _job(experiment: Experiment[Any], profile: str, row: str, **changes: Any) ->
 
 
 def _views(
-    experiment: Experiment[Any], table: str, repeated: Sequence[str] = (), **changes: Any
+    experiment: Experiment[Any],
+    table: str,
+    repeated: Sequence[str] = (),
+    short: Mapping[str, Any] | None = None,
+    **changes: Any,
 ) -> Plan:
-    """The rows of a published table. At ``laptop`` only the ``repeated`` ones get three seeds."""
+    """The rows of a published table.
+
+    At ``laptop`` only the ``repeated`` ones get three seeds, and the ``short`` settings apply.
+    """
 
     def plan(profile: str) -> list[Job]:
         rows = _rows(table)
         again = {"smoke": [], "laptop": repeated, "paper": rows}[profile]
+        settings = {**changes, **short} if short and profile == "laptop" else changes
         return [
-            _job(experiment, profile, views, views=views, seed=seed, **changes)
+            _job(experiment, profile, views, views=views, seed=seed, **settings)
             for seed in range(3)
             for views in rows
             if seed == 0 or views in again
@@ -83,7 +91,7 @@ def _controls(profile: str) -> list[Job]:
 def _exact_matching(profile: str) -> list[Job]:
     """Each group of latents changed alone. Every row renders a second training set."""
     exact = {"matching": "exact", "source": "rendered"}
-    changed = [views for views in VIEWS if views.startswith("lt:") and "+" not in views]
+    changed = [views for views in TRANSFORMATIONS if "+" not in views]
     return [_job(_CAUSAL, profile, views, views=views, **exact) for views in changed]
 
 
@@ -154,12 +162,7 @@ def _mpi3d_table(name: str, title: str, plan: Plan) -> Table:
 
 
 def _barlow_twins(name: str, weight: float) -> Table:
-    def plan(profile: str) -> list[Job]:
-        changes = {"objective": "barlow-twins", "redundancy_weight": weight}
-        return _views(_CAUSAL, name, (), **changes, **(HALF if profile == "laptop" else {}))(
-            profile
-        )
-
+    plan = _views(_CAUSAL, name, short=HALF, objective="barlow-twins", redundancy_weight=weight)
     title = f"Barlow Twins with λ = {weight}, class accuracy and kernel R² at the output"
     return _causal_table(name, title, plan, from_each(_pooled))
 
