@@ -6,19 +6,19 @@ from contextlib import suppress
 import torch
 
 from benchmarks.harness import Report, measure, parser, timed
-from blockid.data.labelled import load_labelled
-from blockid.evaluation.clusters import cluster_scores
-from blockid.experiments import icm, vae
-from blockid.experiments.mechanisms.environments import encode_all
-from blockid.losses.icm import autograd_input_gradient, gradient_penalty
-from blockid.models.vae import VAE
+from blockid.papers.icm.data.labelled import load_labelled
+from blockid.papers.icm.evaluation.clusters import cluster_scores
+from blockid.papers.icm.experiments import icm, vae
+from blockid.papers.icm.experiments.environments import encode_all
+from blockid.papers.icm.losses.icm import autograd_input_gradient, gradient_penalty
+from blockid.papers.icm.models.vae import VAE
+from blockid.papers.icm.training.icm import ICMTrainer
+from blockid.papers.icm.training.pseudo_labels import spectral_clusters
+from blockid.papers.icm.training.recipe import as_float
+from blockid.papers.icm.training.vae import VAETrainer
+from blockid.papers.icm.training.warm_start import WarmStart
 from blockid.training.device import autocast
-from blockid.training.icm import ICMTrainer
 from blockid.training.loop import Context, Loop
-from blockid.training.pseudo_labels import spectral_clusters
-from blockid.training.recipe import as_float
-from blockid.training.vae import VAETrainer
-from blockid.training.warm_start import WarmStart
 
 SEED = 1000
 PROBE_EVERY = 10

@@ -9,14 +9,14 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from benchmarks import harness
-from blockid.data.labelled import LabelledImages, load_labelled
-from blockid.experiments import icm, vae
-from blockid.losses.icm import autograd_input_gradient, gradient_penalty, latent_terms
-from blockid.losses.vae import elbo_terms
-from blockid.models.vae import VAE
-from blockid.training.icm import ICMTrainer
+from blockid.papers.icm.data.labelled import LabelledImages, load_labelled
+from blockid.papers.icm.experiments import icm, vae
+from blockid.papers.icm.losses.icm import autograd_input_gradient, gradient_penalty, latent_terms
+from blockid.papers.icm.losses.vae import elbo_terms
+from blockid.papers.icm.models.vae import VAE
+from blockid.papers.icm.training.icm import ICMTrainer
+from blockid.papers.icm.training.vae import VAETrainer
 from blockid.training.loop import Context, Loop
-from blockid.training.vae import VAETrainer
 
 METHOD = """The paper's networks for 28-pixel images, at batch 64, on glyphs held in memory. An ICM
 step is a generator round and five critic updates. Ours is the trainer's own call divided by its

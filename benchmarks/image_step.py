@@ -12,9 +12,9 @@ from torchvision.transforms import v2
 from benchmarks import harness
 from benchmarks.augmentation import torchvision_transform
 from blockid.data.images import ImageSet
-from blockid.experiments.causal3dident import EXPERIMENT
-from blockid.experiments.images.config import ImageConfig
-from blockid.experiments.images.learner import Learner, build_network
+from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
+from blockid.papers.content_style.images.config import ImageConfig
+from blockid.papers.content_style.images.learner import Learner, build_network
 from blockid.training.loop import Context
 
 METHOD = """SimCLR on small crops with colour distortion, from rendered images held in memory. Ours

@@ -5,9 +5,9 @@ from torch import nn
 
 from benchmarks import harness
 from benchmarks.info_nce import Loss, matmul_info_nce
-from blockid.experiments.numerical import EXPERIMENT, Simulation
 from blockid.losses.reference import broadcast_info_nce
 from blockid.models.mlp import mlp
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT, Simulation
 from blockid.training.loop import Context
 
 METHOD = """Seconds a step at the `paper` profile: 6,144 new pairs, the mixing, the seven-layer

@@ -9,7 +9,9 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks import harness
-from blockid.experiments import sweep, sweep_cluster, sweep_plan
+from blockid.sweep import cluster as sweep_cluster
+from blockid.sweep import plan as sweep_plan
+from blockid.sweep import running as sweep
 
 METHOD = """Wall time of eight short runs of the numerical experiment, one thread each, from empty
 stores. The baseline is a loop in the calling process. Ours sends them to two local Dask workers and

@@ -37,9 +37,9 @@ import torch
 import blockid
 from blockid.data.causal3dident import r2_ceilings
 from blockid.data.images import load_images
-from blockid.experiments.pretrained import EXPERIMENT, layer_embeddings
+from blockid.papers.content_style.experiments.pretrained import EXPERIMENT, layer_embeddings
+from blockid.papers.content_style.figures import audit as figures
 from blockid.report import notebook
-from blockid.report.figures import audit as figures
 
 chapter = notebook.start(globals())
 rows = {"smoke": 120, "laptop": 750, "paper": 6000}[chapter.profile]
@@ -184,7 +184,7 @@ chapter.table("content-style/pretrained")
 # ## Your own model
 #
 # Replace the network below with yours, and name the layers to read; `"output"` is what it returns.
-# {py:func}`~blockid.experiments.pretrained.layer_embeddings` averages each feature map over its
+# {py:func}`~blockid.papers.content_style.experiments.pretrained.layer_embeddings` averages each feature map over its
 # positions. The network here is tiny and untrained, and sees only a few small images.
 
 # %%

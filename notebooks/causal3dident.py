@@ -35,10 +35,11 @@ object_class = "hare"  # the class in the traversals, such as teapot or cow
 
 # %%
 from blockid.data.causal3dident import counterfactual, r2_ceilings, sample_latents
-from blockid.experiments.images.claims import ceilings
+from blockid.papers.content_style import scene_tables
+from blockid.papers.content_style.figures import images, scene
+from blockid.papers.content_style.images.claims import ceilings
 from blockid.render import render
-from blockid.report import notebook, scene_tables
-from blockid.report.figures import images, scene
+from blockid.report import notebook
 from blockid.results import published
 
 chapter = notebook.start(globals())

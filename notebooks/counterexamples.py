@@ -23,11 +23,11 @@ alignment_weight = 10.0  # weight of alignment in the live run; the stored runs 
 planting_steps = 0  # supervised steps that start the live run at a counterexample; try 1000
 
 # %%
-from blockid.experiments import maxent
+from blockid.papers.content_style.experiments import maxent
+from blockid.papers.content_style.figures import counterexamples as draw
+from blockid.papers.content_style.theory.counterexamples import PERIODIC, SQUARING, TWOFOLD
 from blockid.report import notebook
 from blockid.report.checks import verify
-from blockid.report.figures import counterexamples as draw
-from blockid.theory.counterexamples import PERIODIC, SQUARING, TWOFOLD
 
 chapter = notebook.start(globals())
 
@@ -267,8 +267,8 @@ chapter.provenance([live])
 # %%
 import torch
 
+from blockid.papers.content_style.theory.counterexamples import box_muller
 from blockid.theory import normal
-from blockid.theory.counterexamples import box_muller
 from blockid.theory.measures import jacobian, uniformity_p_value
 
 generator = torch.Generator().manual_seed(chapter.seed)

@@ -23,9 +23,9 @@ recompute = False  # train even if a record exists
 import numpy as np
 import torch
 
+from blockid.papers.content_style.figures import darmois as draw
 from blockid.report import notebook
 from blockid.report.checks import verify
-from blockid.report.figures import darmois as draw
 from blockid.theory.darmois import GaussianDarmois, LearnedDarmois, QuadratureDarmois
 from blockid.theory.darmois.examples import mixed_sources
 

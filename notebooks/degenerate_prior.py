@@ -21,10 +21,10 @@ recompute = False  # train even if a record exists
 mechanisms = 3  # number of mechanisms in both live runs; the glyphs have four figures
 
 # %%
-from blockid.experiments.icm import EXPERIMENT
+from blockid.papers.icm.experiments.icm import EXPERIMENT
+from blockid.papers.icm.figures import mechanisms as show
+from blockid.papers.icm.figures import shifts
 from blockid.report import notebook
-from blockid.report.figures import mechanisms as show
-from blockid.report.figures import shifts
 from blockid.results import published
 
 chapter = notebook.start(globals())
@@ -38,7 +38,7 @@ chapter = notebook.start(globals())
 # z_G \mid k \sim \mathcal N(\mu_k, 0.5^2), \qquad \mu = (-1, 0, 1).
 # $$ (eq-degenerate-mixture)
 #
-# The paper stops at three components because it found that training with more widely spread means was unstable. It does not give the length of this $z_G$, or say whether the one-hot $z_C$ stays. We use one coordinate, and keep $z_C$ and every loss ({py:class}`~blockid.models.priors.NonDegeneratePrior`).
+# The paper stops at three components because it found that training with more widely spread means was unstable. It does not give the length of this $z_G$, or say whether the one-hot $z_C$ stays. We use one coordinate, and keep $z_C$ and every loss ({py:class}`~blockid.papers.icm.models.priors.NonDegeneratePrior`).
 
 # %% mystnb={"image": {"alt": "Left: samples lie on two crossing axes, one for each mechanism. Right: three bell curves on one axis overlap."}, "figure": {"caption": "Degenerate components meet only at the origin. The ablation's components overlap, so the same value of the latent belongs to several mechanisms.", "name": "fig-degenerate-priors"}}
 chapter.figure(show.priors(chapter.seed))
@@ -124,7 +124,7 @@ chapter.glue(
 # %%
 import torch
 
-from blockid.models.priors import NonDegeneratePrior
+from blockid.papers.icm.models.priors import NonDegeneratePrior
 
 z = NonDegeneratePrior(3, 1, 1).sample(100_000, torch.Generator().manual_seed(chapter.seed))
 guess = (z.generating[:, 0] + 1).round().clamp(0, 2)

@@ -25,11 +25,11 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.experiments import flows
+from blockid.papers.content_style.experiments import flows
+from blockid.papers.content_style.figures import generative as draw
 from blockid.report import notebook
 from blockid.report.checks import verify
-from blockid.report.figures import generative as draw
-from blockid.report.figures.panels import cell_values, drawn_runs
+from blockid.report.panels import cell_values, drawn_runs
 
 chapter = notebook.start(globals())
 
@@ -124,7 +124,7 @@ verify("block-determinant", "helix", seed=chapter.seed)
 # %% [markdown]
 # ## Training both models
 #
-# The theorems describe exact optima. Does gradient descent get near one? We use a {py:class}`~blockid.theory.toy.ToyProcess` with two content and two style variables, all independent and standard normal, and a smooth nonlinear mixing. The encoder is a {py:class}`~blockid.models.flows.CouplingFlow`, which is a diffeomorphism of $\R^4$ whatever its weights are.
+# The theorems describe exact optima. Does gradient descent get near one? We use a {py:class}`~blockid.papers.content_style.toy.process.ToyProcess` with two content and two style variables, all independent and standard normal, and a smooth nonlinear mixing. The encoder is a {py:class}`~blockid.models.flows.CouplingFlow`, which is a diffeomorphism of $\R^4$ whatever its weights are.
 #
 # For **Theorem 4.2** the model's latent $\hat z = g(x)$ is standard normal, and the second view adds Gaussian noise to it. By the change of variables formula, a pair has the log-likelihood
 #
@@ -210,7 +210,7 @@ verify("pair-likelihood", "invertible-alignment", seed=chapter.seed)
 # The derivative of the content code with respect to style must vanish. The theorem says nothing about the style code, which may depend on content. Here that block is small as well, but for another reason: this model and these data both make style independent of content.
 
 # %%
-from blockid.theory.invertible import fit_flow
+from blockid.papers.content_style.toy.invertible import fit_flow
 from blockid.theory.measures import jacobian
 
 fit = fit_flow("pair_likelihood", chapter.seed, steps=live.config["steps"])
@@ -238,7 +238,7 @@ print(derivative.abs().mean(dim=0).reshape(2, 2, 2, 2).mean(dim=(1, 3)).numpy().
 # %%
 import torch
 
-from blockid.theory.counterexamples import helix
+from blockid.papers.content_style.theory.counterexamples import helix
 
 z = 3 * z[:, :3].double()
 first, second, height = helix(z).T

@@ -26,9 +26,9 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 
 # %%
+from blockid.papers.icm.figures import theory as draw
 from blockid.report import notebook
 from blockid.report.checks import verify
-from blockid.report.figures import icm_theory as draw
 
 chapter = notebook.start(globals())
 
@@ -184,7 +184,8 @@ verify("label-is-identified", seed=chapter.seed)
 # %%
 import torch
 
-from blockid.theory import mechanisms, normal
+from blockid.papers.icm import theory as mechanisms
+from blockid.theory import normal
 from blockid.theory.measures import uniformity_p_value
 
 generator = torch.Generator().manual_seed(chapter.seed)

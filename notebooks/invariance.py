@@ -20,9 +20,9 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 
 # %%
+from blockid.papers.content_style.figures import invariance as draw
 from blockid.report import notebook
 from blockid.report.checks import verify
-from blockid.report.figures import invariance as draw
 
 chapter = notebook.start(globals())
 
@@ -114,7 +114,7 @@ chapter.figure(draw.proof_sets())
 #
 # $$\E\,\big(u(z) - u(\tilde z)\big)^2 = w^\top\, \E\big[(m(z) - m(\tilde z))(m(z) - m(\tilde z))^\top\big]\, w$$
 #
-# is a quadratic form in $w$, and the invariant cubics are its null space, which {py:func}`~blockid.theory.invariance.alignment_spectrum` finds. The lemma predicts that $c$, $c^2$ and $c^3$ span it.
+# is a quadratic form in $w$, and the invariant cubics are its null space, which {py:func}`~blockid.papers.content_style.theory.invariance.alignment_spectrum` finds. The lemma predicts that $c$, $c^2$ and $c^3$ span it.
 
 # %% mystnb={"image": {"alt": "Two bar charts over 19 monomials. The upper has three bars, at c, c squared and c cubed. The lower has nine, adding those that contain s2 but not s1."}, "figure": {"caption": "When both style variables change, only the powers of content (blue) are invariant. When one is frozen, every monomial in it and in content joins them (orange).", "name": "fig-invariance-monomials"}}
 chapter.figure(draw.invariant_monomials(chapter.seed))
@@ -175,7 +175,7 @@ chapter.glue(
 # %%
 import torch
 
-from blockid.theory.invariance import alignment_spectrum, sample_pairs
+from blockid.papers.content_style.theory.invariance import alignment_spectrum, sample_pairs
 
 generator = torch.Generator().manual_seed(chapter.seed)
 for chance in (0.5, 0.1, 0.01):

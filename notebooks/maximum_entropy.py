@@ -26,11 +26,11 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.experiments import maxent
+from blockid.papers.content_style.experiments import maxent
+from blockid.papers.content_style.figures import maximum_entropy as draw
 from blockid.report import notebook
 from blockid.report.checks import verify
-from blockid.report.figures import maximum_entropy as draw
-from blockid.report.figures.panels import drawn_runs
+from blockid.report.panels import drawn_runs
 
 chapter = notebook.start(globals())
 
@@ -169,7 +169,7 @@ verify("infonce-limit", "infonce-entropy", "infonce-temperature", seed=chapter.s
 #
 # ## Training on the theorem's own objective
 #
-# To stay inside the theorem we end a smooth network with $\Phi$, so that its code lies in the unit square, and minimise {eq}`maximum-entropy-objective` as it stands. The data are the {py:class}`~blockid.theory.toy.ToyProcess` of {doc}`generative`.
+# To stay inside the theorem we end a smooth network with $\Phi$, so that its code lies in the unit square, and minimise {eq}`maximum-entropy-objective` as it stands. The data are the {py:class}`~blockid.papers.content_style.toy.process.ToyProcess` of {doc}`generative`.
 #
 # The entropy has to be estimated from a batch. {py:func}`~blockid.losses.entropy.cube_entropy` uses a Gaussian kernel, like InfoNCE, but *reflects* it at the faces of the cube. No mass spills out, so blurring leaves the uniform density as it is, and crowding the faces earns nothing.
 
@@ -232,8 +232,8 @@ chapter.table("content-style/maximum-entropy")
 import torch
 
 from blockid.losses import alignment
+from blockid.papers.content_style.theory.invariance import sample_pairs
 from blockid.theory import normal
-from blockid.theory.invariance import sample_pairs
 from blockid.theory.measures import histogram_entropy
 
 generator = torch.Generator().manual_seed(chapter.seed)
@@ -290,7 +290,7 @@ for rho in (0.5, 0.8, 0.99):
 # %%
 from scipy.optimize import brentq
 
-from blockid.theory.infonce import endpoint_limit, uniform_limit
+from blockid.papers.content_style.theory.infonce import endpoint_limit, uniform_limit
 
 print(f"crossing at τ = {brentq(lambda t: endpoint_limit(t) - uniform_limit(t), 0.01, 1):.3f}")
 

@@ -26,16 +26,16 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.experiments.icm import EXPERIMENT
+from blockid.papers.icm.experiments.icm import EXPERIMENT
+from blockid.papers.icm.figures import mechanisms as show
 from blockid.report import notebook
-from blockid.report.figures import mechanisms as show
 
 chapter = notebook.start(globals())
 
 # %% [markdown]
 # ## Two kinds of variation
 #
-# The size of a loop means something for a 9 and nothing for a 1. The thickness of the pen means the same for both. The paper builds its model on that difference. A *generating* mechanism makes one kind of thing and has parameters of its own; a *transforming* mechanism then acts on all kinds alike. Nobody knows the true mechanisms of handwriting, so we start with a set that we draw ourselves, the *glyphs* ({py:mod}`blockid.data.glyphs`). Each glyph is one of four figures: a ring, a cross, a wedge or a zigzag.
+# The size of a loop means something for a 9 and nothing for a 1. The thickness of the pen means the same for both. The paper builds its model on that difference. A *generating* mechanism makes one kind of thing and has parameters of its own; a *transforming* mechanism then acts on all kinds alike. Nobody knows the true mechanisms of handwriting, so we start with a set that we draw ourselves, the *glyphs* ({py:mod}`blockid.papers.icm.data.glyphs`). Each glyph is one of four figures: a ring, a cross, a wedge or a zigzag.
 
 # %% mystnb={"image": {"alt": "Three grids with rows of rings, crosses, wedges and zigzags. In the first, each row changes in its own way. In the second all get thicker, and in the third all lean further right."}, "figure": {"caption": "The glyphs have exactly the structure that the model assumes: four mechanisms with one parameter each, and two shared transformations.", "name": "fig-mechanisms-glyphs"}}
 chapter.figure(show.glyph_factors())
@@ -43,7 +43,7 @@ chapter.figure(show.glyph_factors())
 # %% [markdown]
 # ## The model
 #
-# The latent is $z = (z_C, z_G, z_T)$. The one-hot vector $z_C$ names one of $K$ mechanisms, chosen uniformly. (In this part of the book, $K$ counts mechanisms.) The vector $z_G$ has a block for each mechanism. The named block is Gaussian and all the others are *exactly zero*, which is why the prior is called degenerate ({py:class}`~blockid.models.priors.DegeneratePrior`). The shared part $z_T$ is Gaussian too.
+# The latent is $z = (z_C, z_G, z_T)$. The one-hot vector $z_C$ names one of $K$ mechanisms, chosen uniformly. (In this part of the book, $K$ counts mechanisms.) The vector $z_G$ has a block for each mechanism. The named block is Gaussian and all the others are *exactly zero*, which is why the prior is called degenerate ({py:class}`~blockid.papers.icm.models.priors.DegeneratePrior`). The shared part $z_T$ is Gaussian too.
 #
 # A generator $G$ turns latents into images, an encoder $E$ turns images into estimates $(\hat z_C, \hat z_G, \hat z_T)$, and a critic $D$ tells real images from generated ones. As in ClusterGAN {cite:p}`mukherjee2019`, the encoder gets its supervision for free, since we know the latent of every image that we generate. With $\hat z = E(G(z))$, the generator and the encoder minimise
 #
@@ -51,13 +51,13 @@ chapter.figure(show.glyph_factors())
 # -\E\, D(G(z)) + \lambda_C\, \mathrm{CE}(\hat z_C, z_C) + \lambda_G\, \mathrm{MSE}(\hat z_G, z_G) + \lambda_T\, \mathrm{MSE}(\hat z_T, z_T)
 # $$ (eq-mechanisms-objective)
 #
-# where CE is cross-entropy, MSE is mean squared error, and each $\lambda$ is a weight ({py:func}`~blockid.losses.icm.latent_terms`). They then take a second step to reconstruct real images $x$, on $\lambda_R$ times the binary cross-entropy of the pixels of $G(E(x))$ against those of $x$. The critic minimises
+# where CE is cross-entropy, MSE is mean squared error, and each $\lambda$ is a weight ({py:func}`~blockid.papers.icm.losses.icm.latent_terms`). They then take a second step to reconstruct real images $x$, on $\lambda_R$ times the binary cross-entropy of the pixels of $G(E(x))$ against those of $x$. The critic minimises
 #
 # $$
 # \E\, D(G(z)) - \E\, D(x) + 10\, \E \big(\|\nabla D(\bar x)\| - 1\big)^2,
 # $$ (eq-mechanisms-critic)
 #
-# where $\bar x$ is a random point between a real and a generated image ({cite:t}`gulrajani2017`; {py:func}`~blockid.losses.icm.critic_terms`). The first term of {eq}`eq-mechanisms-objective` makes the mechanisms cover the data between them. The second stops them from overlapping, because the encoder could not name the source of an image that two of them make.
+# where $\bar x$ is a random point between a real and a generated image ({cite:t}`gulrajani2017`; {py:func}`~blockid.papers.icm.losses.icm.critic_terms`). The first term of {eq}`eq-mechanisms-objective` makes the mechanisms cover the data between them. The second stops them from overlapping, because the encoder could not name the source of an image that two of them make.
 #
 # ## A live run
 #
@@ -142,7 +142,7 @@ chapter.table("mechanisms/count")
 #
 # ## Do $z_G$ and $z_T$ stay apart?
 #
-# The paper's {prf:ref}`Theorem 4 <icm-theory-theorem-4>` claims that they must. {doc}`icm_theory` proves that the label is identified, and shows that the blocks can mix without changing the data. A trained model might still keep them apart. On the glyphs we can look: within each learned mechanism, regress the true factors on each block ({py:func}`~blockid.evaluation.separation.grouped_r2`). Perfect separation would read 1, 0, 0, 1 after the purity.
+# The paper's {prf:ref}`Theorem 4 <icm-theory-theorem-4>` claims that they must. {doc}`icm_theory` proves that the label is identified, and shows that the blocks can mix without changing the data. A trained model might still keep them apart. On the glyphs we can look: within each learned mechanism, regress the true factors on each block ({py:func}`~blockid.papers.icm.evaluation.separation.grouped_r2`). Perfect separation would read 1, 0, 0, 1 after the purity.
 
 # %%
 chapter.table("mechanisms/separation")
@@ -160,7 +160,7 @@ chapter.table("mechanisms/separation")
 chapter.frame(show.dataset_changes(EXPERIMENT))
 
 # %% [markdown]
-# One change is more than a saving. From random weights, the adversarial game is slow to find the mechanisms. So `laptop` first guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder with the same prior ({py:class}`~blockid.training.warm_start.WarmStart`). Then it discards the guesses and trains on {eq}`eq-mechanisms-objective` with the paper's weights, and with a critic that learns faster than the generator. No stage sees a label, though we chose the recipe by purity on validation images, with a seed that no table uses. To see what each stage contributes on MNIST, we run each alone.
+# One change is more than a saving. From random weights, the adversarial game is slow to find the mechanisms. So `laptop` first guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder with the same prior ({py:class}`~blockid.papers.icm.training.warm_start.WarmStart`). Then it discards the guesses and trains on {eq}`eq-mechanisms-objective` with the paper's weights, and with a critic that learns faster than the generator. No stage sees a label, though we chose the recipe by purity on validation images, with a seed that no table uses. To see what each stage contributes on MNIST, we run each alone.
 
 # %%
 stages = chapter.load("mechanisms/warm-start")

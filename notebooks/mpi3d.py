@@ -26,11 +26,11 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.experiments.images import claims as image_claims
-from blockid.experiments.images.recipes import LIVE
-from blockid.experiments.mpi3d import EXPERIMENT
+from blockid.papers.content_style.experiments.mpi3d import EXPERIMENT
+from blockid.papers.content_style.figures import images as show
+from blockid.papers.content_style.images import claims as image_claims
+from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
-from blockid.report.figures import images as show
 from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())

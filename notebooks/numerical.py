@@ -28,10 +28,10 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.experiments.numerical import EXPERIMENT
-from blockid.experiments.numerical.live import live_config, plane_config
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT
+from blockid.papers.content_style.experiments.numerical.live import live_config, plane_config
+from blockid.papers.content_style.figures import numerical as show
 from blockid.report import notebook
-from blockid.report.figures import numerical as show
 from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())

@@ -22,14 +22,14 @@ output_size = 2  # size of the live run's code, for content of size 1
 steps = None  # steps of the live run; None keeps the chapter's own choice
 
 # %%
-from blockid.experiments.numerical import EXPERIMENT
-from blockid.experiments.numerical.claims import APPENDIX_C1
-from blockid.experiments.numerical.live import plane_config
-from blockid.experiments.numerical.tables import study_config
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT
+from blockid.papers.content_style.experiments.numerical.claims import APPENDIX_C1
+from blockid.papers.content_style.experiments.numerical.live import plane_config
+from blockid.papers.content_style.experiments.numerical.tables import study_config
+from blockid.papers.content_style.figures import output_size as show
+from blockid.papers.content_style.figures.numerical import SETTINGS, scores
 from blockid.report import notebook
 from blockid.report.claims import claims_frame
-from blockid.report.figures import output_size as show
-from blockid.report.figures.numerical import SETTINGS, scores
 from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())

@@ -18,8 +18,8 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # unused here: the checks always run, and tables are read from records
 
 # %% tags=["hide-input"]
+from blockid.book.scoreboard.board import sections, summary
 from blockid.report import notebook
-from blockid.report.scoreboard.board import sections, summary
 from blockid.theory.checks import run_checks
 
 chapter = notebook.start(globals())

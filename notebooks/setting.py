@@ -20,8 +20,8 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # no effect here, since nothing is trained
 
 # %%
+from blockid.papers.content_style.figures import setting
 from blockid.report import notebook
-from blockid.report.figures import setting
 from blockid.report.widgets import Slider, chooser
 
 chapter = notebook.start(globals())

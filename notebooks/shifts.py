@@ -25,10 +25,10 @@ loss = None  # the baseline's loss, as module:callable
 augmentation = None  # the baseline's augmentation, as module:callable
 
 # %%
-from blockid.experiments import icm, vae
+from blockid.papers.icm.experiments import icm, vae
+from blockid.papers.icm.figures import mechanisms
+from blockid.papers.icm.figures import shifts as show
 from blockid.report import notebook
-from blockid.report.figures import mechanisms
-from blockid.report.figures import shifts as show
 
 chapter = notebook.start(globals())
 
@@ -41,7 +41,7 @@ chapter = notebook.start(globals())
 # d_p = 0.1 \cdot \min \{\, j : a_j \le (1 - p)\, a_0 \,\}.
 # $$ (eq-shifts-distance)
 #
-# We repeat this with the sign of $s$ reversed, and average the two distances. Far bands are nearly empty, so a curve ends before its first band of fewer than 30 images. A curve that has not fallen by then counts at its last band, and its cell is marked as a lower bound ({py:meth}`~blockid.evaluation.shifts.Curve.distance`).
+# We repeat this with the sign of $s$ reversed, and average the two distances. Far bands are nearly empty, so a curve ends before its first band of fewer than 30 images. A curve that has not fallen by then counts at its last band, and its cell is marked as a lower bound ({py:meth}`~blockid.papers.icm.evaluation.shifts.Curve.distance`).
 #
 # The appendix gives neither a formula for the distance nor the ranges behind its tables, so {eq}`eq-shifts-distance` is our reading. Compare the order of the methods with the paper's, and not the sizes of the numbers.
 #
@@ -61,7 +61,7 @@ chapter.figure(show.live_curves(live), records=live.values())
 # %% [markdown]
 # ## The baselines
 #
-# All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.losses.vae.average_shared`). The paper does not say how it forms pairs. Ours are two images of one class, so Ada-GVAE uses labels that the other methods never see. We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
+# All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.papers.icm.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.papers.icm.losses.vae.average_shared`). The paper does not say how it forms pairs. Ours are two images of one class, so Ada-GVAE uses labels that the other methods never see. We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
 #
 # The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values on a development seed, with runs of half the length at `laptop`: first $\beta$ and then the size. The winner has the best validation accuracy *inside* the training range, because a practitioner has no shifted data to tune on.
 
@@ -119,7 +119,7 @@ chapter.frame(show.best_of_seeds(latent), latent.values())
 # %% [markdown]
 # ## Neutral shifts
 #
-# The paper's test is set by one of the contestants. Its shift runs exactly along an axis of ICM's code, and at some angle to the axes of every other code. A fair test takes $s$ from the pixels ({py:mod}`blockid.evaluation.morphometry`). We standardise each measure within each class, so that cutting at zero leaves the mix of classes about as it was.
+# The paper's test is set by one of the contestants. Its shift runs exactly along an axis of ICM's code, and at some angle to the axes of every other code. A fair test takes $s$ from the pixels ({py:mod}`blockid.papers.icm.evaluation.morphometry`). We standardise each measure within each class, so that cutting at zero leaves the mix of classes about as it was.
 
 # %% mystnb={"image": {"alt": "Five grids of real images ordered by measured thickness, width, slant and darkness. Each measure changes clearly from left to right."}, "figure": {"caption": "Measures of the pixels order real images with no help from a model. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-pixel-conditions"}}
 pixel = {
@@ -227,7 +227,7 @@ for row in ("icm", "vae"):
 import numpy as np
 import pandas as pd
 
-from blockid.evaluation.shifts import Curve, to_bands
+from blockid.papers.icm.evaluation.shifts import Curve, to_bands
 
 rng = np.random.default_rng(chapter.seed)
 total = np.bincount(to_bands(rng.standard_normal(10_000)).clip(min=0))[:31, None]
@@ -255,7 +255,7 @@ chapter.frame(pd.DataFrame({"share that report a drop": false_drops}))
 # The boundary becomes a diagonal, which trees approximate by a staircase that ends where their data end. So this protocol rewards a code for lining up with the shift, and not only for what the code contains.
 
 # %%
-from blockid.evaluation.shifts import tree_predictions
+from blockid.papers.icm.evaluation.shifts import tree_predictions
 
 signal, score = rng.standard_normal((2, 4000))
 label, train, test = (signal > 0).astype(int), score <= 0, score > 1.5

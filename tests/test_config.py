@@ -1,7 +1,7 @@
 import pytest
 
 from blockid.errors import UserError
-from blockid.experiments.numerical import EXPERIMENT
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT
 
 
 @pytest.mark.parametrize(

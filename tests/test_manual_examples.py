@@ -15,9 +15,9 @@ import trimesh
 
 from blockid import cli
 from blockid.book.generated import option_table
-from blockid.experiments import sweep_cluster
 from blockid.experiments.registry import experiments
 from blockid.results.store import user_store
+from blockid.sweep import cluster as sweep_cluster
 from tests.book.test_manual import EXAMPLES, ROOT, blocks
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("book/manual/*.md"))]

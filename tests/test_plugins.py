@@ -7,7 +7,7 @@ from torch import nn
 
 from blockid import plugins
 from blockid.errors import UserError
-from blockid.experiments import causal3dident, numerical
+from blockid.papers.content_style.experiments import causal3dident, numerical
 
 SOURCE = """
 import torch

@@ -2,11 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from blockid import _moved
+
 if TYPE_CHECKING:
     from blockid.evaluation.audit import audit
 
 __all__ = ["audit"]
 __version__ = "0.1.0"
+
+_moved.install()
 
 
 def __getattr__(name: str) -> Any:

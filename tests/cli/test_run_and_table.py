@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from blockid.cli import main
-from blockid.experiments.numerical import EXPERIMENT
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT
 from blockid.report.provenance import command_for
 
 

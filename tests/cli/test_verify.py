@@ -15,7 +15,7 @@ def register(monkeypatch, case, control):
         return [at_most("error", control if trial.broken else case, 1)]
 
     only = checks.Check("example", "Lemma", "ψ is small.", "It is broken.", measure)
-    monkeypatch.setattr(checks, "CHECKS", {"example": only})
+    monkeypatch.setattr(checks, "all_checks", lambda: {"example": only})
 
 
 def test_json_has_the_documented_fields(capsys):
@@ -23,7 +23,7 @@ def test_json_has_the_documented_fields(capsys):
     assert json.loads(capsys.readouterr().out) == [
         {
             "name": name,
-            "statement": checks.CHECKS[name].statement,
+            "statement": checks.all_checks()[name].statement,
             "passed": True,
             "control_failed": True,
         }

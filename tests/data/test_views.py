@@ -12,6 +12,7 @@ from blockid.data.transformations import Redraw, render_partners
 from blockid.data.views import VIEWS, changed_factors, make_views
 from blockid.errors import UserError
 from blockid.render import render
+from blockid.results import published
 
 
 def seeded(seed=0, device="cpu"):
@@ -38,12 +39,9 @@ def test_every_kind_is_seeded_and_agrees_with_the_plain_version(noise_images, ki
 
 
 def test_the_kinds_are_the_rows_of_table_6():
-    from importlib.resources import files
-
-    lines = (files("blockid.results") / "published/content_style.csv").read_text().splitlines()
-    cells = [line.split(",") for line in lines if line.startswith("table-6,")]
-    assert tuple(dict.fromkeys(cell[1] for cell in cells)) == VIEWS
-    assert {cell[2] for cell in cells} == {"class", *FACTORS}
+    cells = published.cells("content-style/table-6")
+    assert tuple(cells["row"].unique()) == VIEWS
+    assert set(cells["column"]) == {"class", *FACTORS}
     assert "spotlight_position" in changed_factors("lt:positions")
 
 

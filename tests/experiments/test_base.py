@@ -10,8 +10,8 @@ import torch
 
 from blockid.config import Config
 from blockid.experiments.base import Experiment, Outcome
-from blockid.experiments.numerical import EXPERIMENT as NUMERICAL
 from blockid.experiments.tables import Job, Table, from_each
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT as NUMERICAL
 from blockid.results import store
 
 

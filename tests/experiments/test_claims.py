@@ -1,6 +1,6 @@
 import pytest
 
-from blockid.experiments.images import claims as image_claims
+from blockid.papers.content_style.images import claims as image_claims
 from blockid.results import published
 
 CLAIMS = [

@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from blockid.experiments import numerical
-from blockid.experiments.numerical import simulation
 from blockid.experiments.registry import experiments
+from blockid.papers.content_style.experiments import numerical
+from blockid.papers.content_style.experiments.numerical import simulation
 
 FOLDER = Path(__file__).with_name("fingerprints")
 # Rounding differs between CPUs and grows in training. Scores also jump when it tips a probe's

@@ -3,11 +3,11 @@ import math
 import pytest
 
 from blockid.errors import UserError
-from blockid.theory.checks import CHECKS, run_check
+from blockid.theory.checks import all_checks, run_check
 from blockid.theory.checks.core import Check, at_least, at_most, near
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", all_checks())
 def test_check_passes_and_its_control_fails(name):
     if name == "darmois-learned":
         pytest.importorskip("zuko")
@@ -18,7 +18,7 @@ def test_check_passes_and_its_control_fails(name):
 
 
 def test_checks_of_one_result_are_adjacent():
-    results = [check.result for check in CHECKS.values()]
+    results = [check.result for check in all_checks().values()]
     assert results == sorted(results, key=results.index)
     assert len(results) >= 24
 

@@ -13,7 +13,7 @@ from nbformat import NotebookNode
 
 import blockid
 from blockid import paths
-from blockid.book.chapters import Chapter, write_notebook
+from blockid.book.chapters import ChapterSource, write_notebook
 from blockid.results.store import user_store
 
 __all__ = ["ChapterCache"]
@@ -33,19 +33,19 @@ class ChapterCache:
         self._reads_user_store = reads_user_store
         self._seal = folder / "user-store"
         self._shared = _shared_inputs(root)
-        self._keys: dict[Chapter, str] = {}
+        self._keys: dict[ChapterSource, str] = {}
         folder.mkdir(parents=True, exist_ok=True)
         if not self._seal.exists() or self._seal.read_text() != self._user_store():
             for stale in folder.glob("*.ipynb"):
                 stale.unlink()
 
-    def path(self, chapter: Chapter) -> Path:
+    def path(self, chapter: ChapterSource) -> Path:
         """Where the executed chapter lies. The file exists only if it is up to date."""
         if chapter not in self._keys:  # fixed on first sight: an edit mid-build counts next time
             self._keys[chapter] = _digest([self._shared, chapter.source.read_text("utf-8")])
         return self._folder / f"{chapter.name}.{self._keys[chapter]}.ipynb"
 
-    def put(self, chapter: Chapter, notebook: NotebookNode) -> None:
+    def put(self, chapter: ChapterSource, notebook: NotebookNode) -> None:
         for stale in self._folder.glob(f"{chapter.name}.*.ipynb"):
             stale.unlink()
         write_notebook(notebook, self.path(chapter))
@@ -64,7 +64,7 @@ class ChapterCache:
 
 def _shared_inputs(root: Path) -> str:
     package = Path(blockid.__file__).parent
-    unread = {"_project", "book", "cli"}  # no chapter imports these
+    unread = {"_project", "cli"}  # no chapter imports these
     files = [
         path for path in package.rglob("*") if path.relative_to(package).parts[0] not in unread
     ]

@@ -15,7 +15,7 @@ from blockid.book.toolchain import BuildError
 from blockid.errors import UserError, unknown
 from blockid.files import atomic_path
 
-__all__ = ["Chapter", "Parameter", "export_notebooks", "find_chapters", "write_notebook"]
+__all__ = ["ChapterSource", "Parameter", "export_notebooks", "find_chapters", "write_notebook"]
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -30,7 +30,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Chapter:
+class ChapterSource:
     """A chapter, given by the path of its percent-format source."""
 
     source: Path
@@ -94,9 +94,9 @@ class Chapter:
         return found
 
 
-def find_chapters(root: Path, names: Sequence[str] = ()) -> list[Chapter]:
+def find_chapters(root: Path, names: Sequence[str] = ()) -> list[ChapterSource]:
     """The chapters called ``names`` in the project at ``root``, or all of them."""
-    chapters = {path.stem: Chapter(path) for path in sorted(root.glob("notebooks/*.py"))}
+    chapters = {path.stem: ChapterSource(path) for path in sorted(root.glob("notebooks/*.py"))}
     stems = dict.fromkeys(Path(name).stem for name in names)
     for stem in stems:
         if stem not in chapters:
@@ -110,7 +110,9 @@ def write_notebook(notebook: NotebookNode, path: Path) -> None:
         temporary.write_text(nbformat.writes(notebook) + "\n", "utf-8")
 
 
-def export_notebooks(chapters: Sequence[Chapter], out: Path, *, force: bool = False) -> list[Path]:
+def export_notebooks(
+    chapters: Sequence[ChapterSource], out: Path, *, force: bool = False
+) -> list[Path]:
     """Write each chapter to ``out/NAME.ipynb`` and return the paths.
 
     A file that differs from its export may hold a reader's work, so unless ``force`` is set

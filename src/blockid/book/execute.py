@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from blockid.book.chapters import Chapter, write_notebook
+from blockid.book.chapters import ChapterSource, write_notebook
 from blockid.book.toolchain import BuildError, without_colour
 
 __all__ = ["execute"]
@@ -30,7 +30,7 @@ _QUIET_AND_SINGLE_THREADED = {
 _FAILED_START = "Kernel died before replying to kernel_info"
 
 
-def execute(chapter: Chapter, profile: str, environment: Mapping[str, str]) -> NotebookNode:
+def execute(chapter: ChapterSource, profile: str, environment: Mapping[str, str]) -> NotebookNode:
     """The executed notebook of ``chapter``, with ``environment`` added to the kernel's.
 
     Raises ``BuildError`` if a cell raises or writes to standard error, or if the kernel dies.
@@ -74,7 +74,7 @@ def _own_kernel(folder: Path) -> dict[str, str]:
     return {"JUPYTER_PATH": str(folder / "jupyter"), "IPYTHONDIR": str(folder / "ipython")}
 
 
-def _locate(chapter: Chapter, cell: NotebookNode) -> str:
+def _locate(chapter: ChapterSource, cell: NotebookNode) -> str:
     """``notebooks/NAME.py:LINE`` for the first line of ``cell``."""
     text = chapter.source.read_text("utf-8")
     offset = text.find(f"\n{cell.source}")
@@ -82,7 +82,7 @@ def _locate(chapter: Chapter, cell: NotebookNode) -> str:
     return f"{chapter.page}.py{line}"
 
 
-def _check_outputs(chapter: Chapter, notebook: NotebookNode) -> None:
+def _check_outputs(chapter: ChapterSource, notebook: NotebookNode) -> None:
     outputs = [(cell, output) for cell in notebook.cells for output in cell.get("outputs", ())]
     for cell, output in outputs:
         if output.output_type == "error":
@@ -98,7 +98,7 @@ def _check_outputs(chapter: Chapter, notebook: NotebookNode) -> None:
             )
 
 
-def _describe_crash(chapter: Chapter, notebook: NotebookNode, log: str) -> str:
+def _describe_crash(chapter: ChapterSource, notebook: NotebookNode, log: str) -> str:
     started = [c for c in notebook.cells if c.metadata.get("papermill", {}).get("start_time")]
     where = _locate(chapter, started[-1]) if started else f"{chapter.page}.py"
     if "Kernel died" in log:

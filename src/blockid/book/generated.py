@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from blockid.book.chapters import Chapter
+from blockid.book.chapters import ChapterSource
 from blockid.report.parameters import CommonParameters
 
 __all__ = ["COMMON_PARAMETERS", "benchmark_sections", "option_table", "parameter_sections"]
@@ -17,7 +17,7 @@ __all__ = ["COMMON_PARAMETERS", "benchmark_sections", "option_table", "parameter
 COMMON_PARAMETERS = tuple(CommonParameters.model_fields)
 
 
-def parameter_sections(chapters: Iterable[Chapter]) -> str:
+def parameter_sections(chapters: Iterable[ChapterSource]) -> str:
     """For each chapter, the parameters that it has beyond the common four."""
     sections = []
     for chapter in chapters:

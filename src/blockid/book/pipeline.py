@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from blockid import paths
 from blockid.book.cache import ChapterCache
-from blockid.book.chapters import Chapter, find_chapters
+from blockid.book.chapters import ChapterSource, find_chapters
 from blockid.book.execute import execute
 from blockid.book.stage import listed_chapters, stage
 from blockid.book.toolchain import BuildError, without_colour
@@ -79,7 +79,7 @@ def build(
     return site / "index.html"
 
 
-def _select(root: Path, only: Sequence[str]) -> tuple[list[Chapter], list[str]]:
+def _select(root: Path, only: Sequence[str]) -> tuple[list[ChapterSource], list[str]]:
     """The chapters to execute and, for a preview, the pages to show."""
     if not only:
         return listed_chapters(root), []
@@ -93,7 +93,9 @@ def _select(root: Path, only: Sequence[str]) -> tuple[list[Chapter], list[str]]:
     return chapters, [c.page for c in chapters] + [page.removesuffix(".md") for page in pages]
 
 
-def _execute_stale(chapters: list[Chapter], cache: ChapterCache, profile: str, jobs: int) -> None:
+def _execute_stale(
+    chapters: list[ChapterSource], cache: ChapterCache, profile: str, jobs: int
+) -> None:
     stale = [chapter for chapter in chapters if not cache.path(chapter).exists()]
     _say(f"{len(stale)} chapters to execute at {profile}, {len(chapters) - len(stale)} unchanged")
     if stale:  # builds the font cache now, so that no kernel announces it on standard error
@@ -108,7 +110,7 @@ def _execute_stale(chapters: list[Chapter], cache: ChapterCache, profile: str, j
             environment = {"BLOCKID_HOME": empty, "BLOCKID_SHIPPED": "0"}
             environment["BLOCKID_DATA"] = str(Path(empty, "data"))
 
-        def run(chapter: Chapter) -> None:
+        def run(chapter: ChapterSource) -> None:
             start = time.monotonic()
             cache.put(chapter, execute(chapter, profile, environment))
             _say(f"  {chapter.name}: {time.monotonic() - start:.0f} s")

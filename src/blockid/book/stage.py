@@ -11,7 +11,7 @@ import nbformat
 import yaml
 from nbformat import NotebookNode
 
-from blockid.book.chapters import Chapter, write_notebook
+from blockid.book.chapters import ChapterSource, write_notebook
 from blockid.book.repository import find_repository
 from blockid.book.toolchain import BuildError
 
@@ -36,16 +36,16 @@ def listed_pages(root: Path) -> list[str]:
     return pages
 
 
-def listed_chapters(root: Path) -> list[Chapter]:
+def listed_chapters(root: Path) -> list[ChapterSource]:
     """The pages of ``_toc.yml`` that are notebooks."""
     sources = (_source(root, page) for page in listed_pages(root))
-    return [Chapter(source) for source in sources if source.suffix == ".py"]
+    return [ChapterSource(source) for source in sources if source.suffix == ".py"]
 
 
 def stage(
     root: Path,
     folder: Path,
-    executed: Mapping[Chapter, Path],
+    executed: Mapping[ChapterSource, Path],
     *,
     profile: str,
     only: Sequence[str] = (),

@@ -14,8 +14,8 @@ from blockid.errors import UserError
 from blockid.results.formatting import duration
 
 if TYPE_CHECKING:
-    from blockid.experiments.sweep import Result
     from blockid.experiments.tables import Job
+    from blockid.sweep.running import Result
 
 __all__ = ["HELP", "add_arguments", "main"]
 
@@ -43,7 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     """Run the sweep. The status is 1 if any run failed."""
     _check(args)
-    from blockid.experiments import sweep, sweep_cluster, sweep_plan
+    from blockid.sweep import cluster as sweep_cluster
+    from blockid.sweep import plan as sweep_plan
+    from blockid.sweep import running as sweep
 
     jobs = sweep_plan.plan(args.names, args.profile)
     results = [sweep.Result(job, job.experiment.lookup(job.config)) for job in jobs]
@@ -118,8 +120,8 @@ def _check_store() -> None:
 def _print_costs(jobs: list[Job], slots: int | None, script: str, args: argparse.Namespace) -> None:
     import torch
 
-    from blockid.experiments.sweep import label
-    from blockid.experiments.sweep_cost import estimate
+    from blockid.sweep.cost import estimate
+    from blockid.sweep.running import label
 
     on_gpu = args.device.startswith("cuda") or (args.device == "auto" and torch.cuda.is_available())
     costs = estimate(jobs, "cuda" if on_gpu else "cpu")
@@ -156,7 +158,7 @@ def _print_costs(jobs: list[Job], slots: int | None, script: str, args: argparse
 def _print_results(results: list[Result], as_json: bool) -> None:
     from tabulate import tabulate
 
-    from blockid.experiments.sweep import label
+    from blockid.sweep.running import label
 
     rows: list[dict[str, Any]] = []
     for job, record, error in results:

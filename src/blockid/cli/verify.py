@@ -25,14 +25,15 @@ def main(args: argparse.Namespace) -> int:
     if not 0 <= args.seed < 2**63:
         raise UserError(f"--seed must lie between 0 and 2**63 - 1, not {args.seed}")
 
-    from blockid.theory.checks import CHECKS
+    from blockid.theory.checks import all_checks
 
+    checks = all_checks()
     for name in args.names:
-        if name not in CHECKS:
-            raise unknown("check", name, CHECKS)
+        if name not in checks:
+            raise unknown("check", name, checks)
     results: list[CheckResult] = []
-    for name in dict.fromkeys(args.names or CHECKS):
-        result = CHECKS[name].run(args.seed)
+    for name in dict.fromkeys(args.names or checks):
+        result = checks[name].run(args.seed)
         if not args.json:
             if not results or results[-1].check.result != result.check.result:
                 _print(result.check.result)

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from blockid.data.augment.augmenter import Augmenter
-from blockid.data.augment.plan import DRAWS, Recipe
+from blockid.data.augment.plan import DRAWS, Augmentations
 from blockid.data.causal3dident import FACTORS, GROUPS
 from blockid.data.imageset import ImageSet
 from blockid.data.neighbours import Neighbours
@@ -110,7 +110,7 @@ def make_views(
     elif columns:
         second = _Nearest(images, columns, where, tuned)
     if augmentation is not None:
-        recipe = Recipe()
+        recipe = Augmentations()
     statistics = images.mean, images.std
     augmenter = Augmenter(recipe, images.size, int(size), *statistics, where, dtype, tuned)
     return Views(images, augmenter, store, second, partners, augmentation)
@@ -135,7 +135,7 @@ class Views:
         self.images, self.size, self.device = images, augmenter.size, augmenter.device
         self._augmenter, self._augmentation = augmenter, augmentation
         self._store, self._second, self._partners = store, second, partners
-        self._resizer: Augmenter | None = augmenter if augmenter.recipe == Recipe() else None
+        self._resizer: Augmenter | None = augmenter if augmenter.recipe == Augmentations() else None
         self._tuned = augmenter.backend != "plain"
 
     @property
@@ -184,7 +184,7 @@ class Views:
         if self._resizer is None:
             statistics, dtype = (self.images.mean, self.images.std), self._augmenter.dtype
             self._resizer = Augmenter(
-                Recipe(), side, self.size, *statistics, self.device, dtype, self._tuned
+                Augmentations(), side, self.size, *statistics, self.device, dtype, self._tuned
             )
         plan = self._resizer.plan(torch.zeros(DRAWS, len(pixels), device=self.device))
         rows = torch.arange(len(pixels), device=self.device)
@@ -235,14 +235,14 @@ class _Nearest:
         return self._index.nearest(rows, self._redraw(rows, generator))
 
 
-def _parse(kind: str) -> tuple[Recipe, list[int]]:
+def _parse(kind: str) -> tuple[Augmentations, list[int]]:
     """A kind's augmentations, and the latent columns that it redraws."""
     if kind != "original" and kind not in VIEWS:
         raise unknown("kind of view", kind, ("original", *VIEWS))
     steps = kind.partition(":")[2].split("+")
     min_area = next((_MIN_AREAS[step] for step in steps if step in _MIN_AREAS), None)
     columns = sorted(column for step in steps for column in GROUPS.get(step, ()))
-    return Recipe("rotation" in steps, min_area, "colour" in steps), columns
+    return Augmentations("rotation" in steps, min_area, "colour" in steps), columns
 
 
 def _check_positive(name: str, value: object) -> None:

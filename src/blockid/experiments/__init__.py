@@ -1,1 +1,1 @@
-"""The experiments (a config, profiles, and a run that yields a record) and their tables."""
+"""The engine that every paper uses: experiments, tables, claims and their registry."""

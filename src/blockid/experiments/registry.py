@@ -1,24 +1,34 @@
-"""Finding experiments and tables: the ``EXPERIMENT`` and ``TABLES`` of the modules below here."""
+"""Finding experiments and tables: the ``EXPERIMENT`` and ``TABLES`` of the papers' modules."""
 
 import functools
 import importlib
 import pkgutil
 import re
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-import blockid.experiments
+from blockid.discovery import paper_modules
 from blockid.errors import unknown
 from blockid.experiments.base import Experiment
 from blockid.experiments.tables import Table
 
 __all__ = ["experiments", "get_experiment", "get_table", "tables"]
 
+# These hold neither, and are slow to import.
+_SKIPPED = ("checks", "figures", "paper")
+
 
 def _modules() -> list[ModuleType]:
-    """Every module of this package and of its subpackages."""
-    found = pkgutil.walk_packages(blockid.experiments.__path__, "blockid.experiments.")
-    return [importlib.import_module(module.name) for module in found]
+    """The papers' modules, and any that a user has added to this package."""
+    return [*_below("blockid.papers"), *_below("blockid.experiments")]
+
+
+def _below(package: str) -> Iterator[ModuleType]:
+    yield (module := importlib.import_module(package))
+    for found in pkgutil.iter_modules(getattr(module, "__path__", ())):
+        if found.name not in _SKIPPED:
+            yield from _below(f"{package}.{found.name}")
 
 
 @functools.cache
@@ -39,9 +49,10 @@ def tables() -> dict[str, Table]:
 def get_experiment(name: str) -> Experiment[Any]:
     """One experiment, importing only its own module if the two share their name."""
     experiment: Experiment[Any] | None = None
-    if name in (module.name for module in pkgutil.iter_modules(blockid.experiments.__path__)):
-        module = importlib.import_module(f"blockid.experiments.{name}")
-        experiment = getattr(module, "EXPERIMENT", None)
+    for package in paper_modules("experiments"):
+        if name in (found.name for found in pkgutil.iter_modules(package.__path__)):
+            module = importlib.import_module(f"{package.__name__}.{name}")
+            experiment = getattr(module, "EXPERIMENT", None)
     experiment = experiment or experiments().get(name)
     if experiment is None:
         raise unknown("experiment", name, experiments())

@@ -1,1 +1,1 @@
-"""Encoders, flows and generative models."""
+"""Encoders and flows."""

@@ -1,1 +1,1 @@
-"""Tables, figures and HTML, drawn from records."""
+"""Style, tables, provenance and widgets: how any paper's records appear on a page."""

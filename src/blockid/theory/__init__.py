@@ -1,1 +1,1 @@
-"""The mathematics of both papers as code: Darmois maps, counterexamples and proof checks."""
+"""Mathematics that belongs to no one paper: Darmois maps, measures, and what a check is."""

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from blockid.data.augment import cpu
 from blockid.data.augment.augmenter import Augmenter
-from blockid.data.augment.plan import DRAWS, Recipe
+from blockid.data.augment.plan import DRAWS, Augmentations
 
 STATISTICS = (0.4, 0.3, 0.2), (0.25, 0.2, 0.3)
-EVERYTHING = Recipe(rotation=True, min_area=0.08, colour=True)
-recipes = st.builds(Recipe, st.booleans(), st.sampled_from([None, 0.08, 0.8]), st.booleans())
+EVERYTHING = Augmentations(rotation=True, min_area=0.08, colour=True)
+recipes = st.builds(Augmentations, st.booleans(), st.sampled_from([None, 0.08, 0.8]), st.booleans())
 
 
 def compare(recipe, side, size, device, n=24, seed=0, dtype=torch.float32):
@@ -62,13 +62,15 @@ def test_a_wrong_or_broken_kernel_is_replaced(monkeypatch, fault):
 INTERPRETED = """
 import torch
 from blockid.data.augment.augmenter import Augmenter
-from blockid.data.augment.plan import Recipe
+from blockid.data.augment.plan import Augmentations
 from blockid.data.causal3dident import sample_latents
 from blockid.data.neighbours import Neighbours
 
 cpu = torch.device("cpu")
 for recipe, side, size in [
-    (Recipe(True, 0.08, True), 20, 17), (Recipe(True, None, True), 8, 8), (Recipe(), 8, 12)
+    (Augmentations(True, 0.08, True), 20, 17),
+    (Augmentations(True, None, True), 8, 8),
+    (Augmentations(), 8, 12),
 ]:
     augmenter = Augmenter(recipe, side, size, [0.5] * 3, [0.2] * 3, cpu, tuned=False)
     augmenter.backend = "triton"
@@ -97,8 +99,8 @@ def test_triton_matches_plain_in_its_interpreter():
     [
         (EVERYTHING, 64, 64, torch.float32),
         (EVERYTHING, 64, 48, torch.bfloat16),
-        (Recipe(min_area=0.8), 224, 224, torch.float32),
-        (Recipe(rotation=True), 30, 30, torch.float32),
+        (Augmentations(min_area=0.8), 224, 224, torch.float32),
+        (Augmentations(rotation=True), 30, 30, torch.float32),
     ],
 )
 def test_triton_matches_plain(recipe, side, size, dtype):

@@ -11,7 +11,7 @@ from torchvision.transforms import functional as tv
 from blockid.data.augment import plan as p
 from blockid.data.augment.plain import apply_plan
 
-EVERYTHING = p.Recipe(rotation=True, min_area=0.08, colour=True)
+EVERYTHING = p.Augmentations(rotation=True, min_area=0.08, colour=True)
 
 
 def draw(n, recipe=EVERYTHING, side=64, paired=True):
@@ -53,7 +53,7 @@ def test_crops_are_distributed_as_torchvisions(least):
         theirs = torch.tensor([choose(image, (least, 1), (3 / 4, 4 / 3)) for _ in range(2000)])
 
     def least_p_value(min_area):
-        ours = draw(20_000, p.Recipe(min_area=min_area))[:, p.TOP : p.WIDTH + 1]
+        ours = draw(20_000, p.Augmentations(min_area=min_area))[:, p.TOP : p.WIDTH + 1]
         a, b = (
             torch.column_stack([x, x[:, 2] * x[:, 3], x[:, 2] / x[:, 3]]) for x in (ours, theirs)
         )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from blockid.data.augment import plain
-from blockid.data.augment.plan import DRAWS, Recipe, make_plan
+from blockid.data.augment.plan import DRAWS, Augmentations, make_plan
 
 __all__ = ["Augmenter", "Backend", "tuned_backend"]
 
@@ -36,7 +36,7 @@ class Augmenter:
 
     def __init__(
         self,
-        recipe: Recipe,
+        recipe: Augmentations,
         side: int,
         size: int,
         mean: Sequence[float],

@@ -29,7 +29,7 @@ _compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTION
 
 
 def apply_plan(
-    images: Array, rows: Tensor, plan: Tensor, size: int, affine: Tensor, recipe: p.Recipe
+    images: Array, rows: Tensor, plan: Tensor, size: int, affine: Tensor, recipe: p.Augmentations
 ) -> Tensor:
     """Augment ``images[rows]``, scale and shift by ``affine`` ``(2, 3)``; channels come last."""
     # NumPy asks for huge pages; faulting in small ones would take as long as the arithmetic.

@@ -33,7 +33,9 @@ LUMA_R, LUMA_G, LUMA_B = map(tl.constexpr, p.LUMA)
 _PLANS, _PIXELS = 128, 256  # per program
 
 
-def make_plan(draws: Tensor, recipe: p.Recipe, side: int, min_area: Tensor, paired: bool) -> Tensor:
+def make_plan(
+    draws: Tensor, recipe: p.Augmentations, side: int, min_area: Tensor, paired: bool
+) -> Tensor:
     """The same as :func:`.plan.make_plan`, in one launch."""
     n = draws.shape[1]
     plan = draws.new_empty(n, p.COLUMNS)
@@ -59,7 +61,7 @@ def apply_plan(
     plan: Tensor,
     size: int,
     affine: Tensor,
-    recipe: p.Recipe,
+    recipe: p.Augmentations,
     dtype: torch.dtype,
 ) -> Tensor:
     """Augment ``images[rows]``, scale and shift by ``affine`` ``(2, 3)``; channels come last."""

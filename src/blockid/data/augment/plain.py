@@ -15,7 +15,7 @@ from blockid.data.augment import plan as p
 __all__ = ["apply_plan"]
 
 
-def apply_plan(images: Tensor, plan: Tensor, size: int, recipe: p.Recipe) -> Tensor:
+def apply_plan(images: Tensor, plan: Tensor, size: int, recipe: p.Augmentations) -> Tensor:
     """Turn uint8 ``images`` ``(n, 3, s, s)`` into floats ``(n, 3, size, size)`` in [0, 1]."""
     with torch.autocast("cuda" if images.is_cuda else "cpu", enabled=False):
         x = images.float() / 255

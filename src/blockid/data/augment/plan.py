@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-__all__ = ["COLUMNS", "DRAWS", "Recipe", "make_plan"]
+__all__ = ["COLUMNS", "DRAWS", "Augmentations", "make_plan"]
 
 # The columns of a plan. The four colour steps are brightness, contrast, saturation and hue: each
 # has an amount, and a place in the order (0 to 3, or -1 if the image is not jittered).
@@ -28,7 +28,7 @@ LUMA = (0.2989, 0.587, 0.114)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Augmentations:
     """Which steps run. They run in the order of these fields."""
 
     #: Turn by a multiple of 90°; the two views of a pair get different multiples.
@@ -39,7 +39,9 @@ class Recipe:
     colour: bool = False
 
 
-def make_plan(draws: Tensor, recipe: Recipe, side: int, min_area: Tensor, paired: bool) -> Tensor:
+def make_plan(
+    draws: Tensor, recipe: Augmentations, side: int, min_area: Tensor, paired: bool
+) -> Tensor:
     """Turn uniform ``draws`` ``(DRAWS, n)`` into a plan ``(n, COLUMNS)`` for square images.
 
     If ``paired``, images ``i`` and ``i + n/2`` are two views of one scene.

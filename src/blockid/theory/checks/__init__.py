@@ -9,28 +9,27 @@ and the control must break at least one.
 (True, True)
 """
 
+import functools
 from collections.abc import Iterable
 
+from blockid.discovery import paper_modules
 from blockid.errors import unknown
-from blockid.theory.checks import (
-    counterexamples,
-    darmois,
-    generative,
-    invariance,
-    maximum_entropy,
-    mechanisms,
-)
 from blockid.theory.checks.core import Check, CheckResult
 
-__all__ = ["CHECKS", "CheckResult", "run_check", "run_checks"]
+__all__ = ["CheckResult", "all_checks", "run_check", "run_checks"]
 
-#: Every check by name, in the order of the book.
-CHECKS: dict[str, Check] = {
-    check.name: check
-    for module in (invariance, generative, darmois, maximum_entropy, counterexamples, mechanisms)
-    for check in vars(module).values()
-    if isinstance(check, Check)
-}
+
+@functools.cache
+def all_checks() -> dict[str, Check]:
+    """The ``CHECKS`` of every paper's module ``checks`` by name, in the order of the book."""
+    return {check.name: check for module in paper_modules("checks") for check in module.CHECKS}
+
+
+def __getattr__(name: str) -> dict[str, Check]:
+    # Gathered on first use, because the papers' checks import this package.
+    if name != "CHECKS":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return all_checks()
 
 
 def run_check(name: str, seed: int = 0) -> CheckResult:
@@ -40,8 +39,9 @@ def run_check(name: str, seed: int = 0) -> CheckResult:
 
 def run_checks(names: Iterable[str] | None = None, seed: int = 0) -> dict[str, CheckResult]:
     """Run the named checks, by default all, and return their results by name."""
-    chosen = list(CHECKS if names is None else names)
+    checks = all_checks()
+    chosen = list(checks if names is None else names)
     for name in chosen:
-        if name not in CHECKS:
-            raise unknown("check", name, CHECKS)
-    return {name: CHECKS[name].run(seed) for name in chosen}
+        if name not in checks:
+            raise unknown("check", name, checks)
+    return {name: checks[name].run(seed) for name in chosen}

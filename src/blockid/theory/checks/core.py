@@ -1,7 +1,7 @@
 """What a check is: measurements with bounds, made on a case and again on a negative control."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ __all__ = [
     "at_least",
     "at_most",
     "check",
+    "checks_in",
     "near",
     "negligible",
     "uniform",
@@ -130,6 +131,11 @@ def check(result: str, statement: str, *, control: str) -> Callable[[Measure], C
         return Check(measure.__name__.replace("_", "-"), result, statement, control, measure)
 
     return wrap
+
+
+def checks_in(namespace: Mapping[str, object]) -> list[Check]:
+    """The checks among a module's globals, in the order of their definition."""
+    return [value for value in namespace.values() if isinstance(value, Check)]
 
 
 @dataclass(frozen=True)

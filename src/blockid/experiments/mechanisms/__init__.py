@@ -1,1 +1,0 @@
-"""What the ICM paper's experiments share: settings, environments, plans, tables and claims."""

@@ -1,0 +1,1 @@
+"""One module for each of this paper's names in ``blockid run``."""

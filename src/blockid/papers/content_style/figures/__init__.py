@@ -1,0 +1,1 @@
+"""The figures of this paper's chapters, one module for each topic."""

@@ -1,0 +1,142 @@
+"""Pictures of the Darmois construction in two dimensions."""
+
+from collections.abc import Mapping
+
+import torch
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from blockid.report import style
+from blockid.report.panels import cloud, line_space, panels, unit_square
+from blockid.report.widgets import Chooser, Select, Slider, chooser
+from blockid.theory.darmois import DarmoisMap
+from blockid.theory.darmois.examples import mixed_sources, rotation_matrix
+from blockid.theory.measures import jacobian
+from blockid.training.seeding import make_generator
+
+__all__ = ["explorer", "ica", "jacobian_entries", "quantile_grids", "steps"]
+
+_EDGE = 3.0
+_EXTENT = (-_EDGE, _EDGE, -_EDGE, _EDGE)
+_PIXELS = 90
+
+
+def _grid_lines(positions: Tensor, along: Tensor) -> Tensor:
+    """Vertical lines, then horizontal ones, with shape ``(lines, points, 2)``."""
+    vertical = torch.stack(torch.meshgrid(positions, along, indexing="ij"), dim=-1)
+    return torch.cat([vertical, vertical.flip(-1)])
+
+
+def _pixels() -> Tensor:
+    axis = line_space(-_EDGE, _EDGE, _PIXELS)
+    return torch.cartesian_prod(axis, axis).flip(-1)
+
+
+def _draw_lines(ax: Axes, lines: Tensor, width: float) -> None:
+    for family, colour in zip(lines.chunk(2), (style.CONTENT, style.STYLE), strict=True):
+        ax.add_collection(LineCollection(list(family.numpy()), colors=colour, linewidths=width))
+
+
+def _draw_warp(ax: Axes, d: DarmoisMap, samples: Tensor, progress: float) -> None:
+    """Coordinate 1 moves as ``progress`` goes from 0 to 1, and coordinate 2 from 1 to 2."""
+    share = (progress - torch.arange(2)).clamp(0, 1).double()
+
+    def move(c: Tensor) -> Tensor:
+        return torch.lerp((c + _EDGE) / (2 * _EDGE), d(c), share)
+
+    lines = _grid_lines(line_space(-_EDGE, _EDGE, 13), line_space(-_EDGE, _EDGE, 121))
+    _draw_lines(ax, move(lines.reshape(-1, 2)).reshape(lines.shape), 0.7)
+    cloud(ax, move(samples), "black", s=2.5, zorder=3)
+    unit_square(ax)
+
+
+def steps(d: DarmoisMap, samples: Tensor) -> Figure:
+    """A grid and a sample before the map, after its first coordinate, and after both."""
+    figure, axes = panels(1, 3, 2.9)
+    stages = [
+        ("the density", "$c_1$", "$c_2$"),
+        ("step 1: flatten $c_1$", "$d_1$", "$c_2$"),
+        ("step 2: flatten each column", "$d_1$", "$d_2$"),
+    ]
+    for progress, (ax, (title, x, y)) in enumerate(zip(axes, stages, strict=True)):
+        _draw_warp(ax, d, samples, progress)
+        ax.set(title=title, xlabel=x, ylabel=y)
+        for axis in (ax.xaxis, ax.yaxis)[progress:]:
+            axis.set_ticklabels([f"{-_EDGE:g}", f"{_EDGE:g}"])
+    return figure
+
+
+def explorer(maps: Mapping[str, DarmoisMap], seed: int, frames_per_step: int = 4) -> Chooser:
+    """A slider that carries each density through its map, one coordinate after the other."""
+    levels = torch.rand(1200, 2, generator=make_generator(seed, "explorer"))
+    samples = {name: d.inverse(levels) for name, d in maps.items()}
+
+    def draw(name: str, progress: float) -> Figure:
+        figure = Figure(figsize=(3.6, 3.6))
+        figure.set_layout_engine("none")
+        ax = figure.add_axes((0.01, 0.01, 0.98, 0.98))
+        _draw_warp(ax, maps[name], samples[name], progress)
+        ax.set_axis_off()
+        return figure
+
+    return chooser(
+        draw,
+        Select("Density", maps),
+        Slider("Coordinates done", line_space(0, 2, 2 * frames_per_step + 1).tolist(), start=1.0),
+        alt="A grid and a cloud of points, stretched first sideways and then vertically until the "
+        "points fill a square evenly.",
+        caption="Move through the map. Points slide sideways until the first coordinate is done, "
+        "then up and down. Vertical lines stay vertical throughout.",
+    )
+
+
+def jacobian_entries(d: DarmoisMap) -> Figure:
+    """The four entries of the Jacobian over the plane, and their determinant."""
+    derivative = jacobian(d, _pixels()).reshape(_PIXELS, _PIXELS, 2, 2)
+    figure = Figure(figsize=(style.WIDTH, 3.8), layout="constrained")
+    axes = figure.subplot_mosaic([["11", "12", "det", "det"], ["21", "22", "det", "det"]])
+    limit = float(derivative.abs().max())
+    for i, j in [(1, 1), (1, 2), (2, 1), (2, 2)]:
+        ax = axes[f"{i}{j}"]
+        entry = derivative[..., i - 1, j - 1]
+        image = ax.imshow(
+            entry, style.DIFFERENCE_MAP, vmin=-limit, vmax=limit, extent=_EXTENT, origin="lower"
+        )
+        ax.set(title=f"$\\partial d_{i} / \\partial c_{j}$", xticks=[], yticks=[])
+    axes["12"].text(0, 0, f"largest: {derivative[..., 0, 1].abs().max():g}", ha="center")
+    figure.colorbar(image, ax=[axes["12"], axes["22"]], shrink=0.8)
+    image = axes["det"].imshow(derivative.det(), style.SCORE_MAP, extent=_EXTENT, origin="lower")
+    axes["det"].set(title="$\\det Dd$, by autograd", xlabel="$c_1$", ylabel="$c_2$")
+    figure.colorbar(image, ax=axes["det"], shrink=0.8)
+    return figure
+
+
+def quantile_grids(maps: Mapping[str, DarmoisMap]) -> Figure:
+    """Each density under the curves that its map sends to a regular grid of equal-mass cells."""
+    figure, axes = panels(1, len(maps), min(3.5, 0.6 + style.WIDTH / len(maps)), sharey=True)
+    lines = _grid_lines(line_space(1 / 8, 7 / 8, 7), line_space(-3, 3, 80).erf() / 2.004 + 0.5)
+    for ax, (title, d) in zip(axes, maps.items(), strict=True):
+        density = d.log_det(_pixels()).exp().reshape(_PIXELS, _PIXELS)
+        ax.imshow(density, "Greys", vmax=1.8 * density.max(), extent=_EXTENT, origin="lower")
+        _draw_lines(ax, d.inverse(lines.reshape(-1, 2)).reshape(lines.shape), 1.0)
+        ax.set(title=title, xlabel="$c_1$", xlim=_EXTENT[:2], ylim=_EXTENT[2:])
+    axes[0].set_ylabel("$c_2$")
+    return figure
+
+
+def ica(seed: int) -> Figure:
+    """Two explanations of one data set by independent components, coloured by a true source."""
+    degrees = 45.0
+    d = mixed_sources(degrees)
+    x = d.sample(3000, make_generator(seed, "ica"))
+    sources = x @ rotation_matrix(degrees)
+    figure, axes = panels(1, 3, 2.7)
+    for ax, points in zip(axes, (mixed_sources(0)(sources), x, d(x)), strict=True):
+        dots = cloud(ax, points, sources[:, 0])
+    unit_square(axes[0], title="true sources, made uniform", xlabel="source 1", ylabel="source 2")
+    axes[1].set(title="observations", xlabel="$x_1$", ylabel="$x_2$", aspect="equal")
+    unit_square(axes[2], title="Darmois components", xlabel="$d_1$", ylabel="$d_2$")
+    figure.colorbar(dots, ax=axes[2], label="source 1", shrink=0.8)
+    return figure

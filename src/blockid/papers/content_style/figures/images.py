@@ -1,0 +1,226 @@
+"""Figures of the image experiments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from blockid.experiments.tables import TableResult
+from blockid.papers.content_style.images.claims import ceilings
+from blockid.papers.content_style.images.tables import POOLED
+from blockid.report import style
+from blockid.report.widgets import Chooser, Select, chooser
+from blockid.results.record import Record
+
+__all__ = [
+    "against_ceilings",
+    "choose_views",
+    "during_training",
+    "heat_maps",
+    "layer_scores",
+    "live_scores",
+    "matching",
+    "negatives",
+    "overtaking_step",
+    "side_by_side",
+]
+
+_FOLLOWED = ("class", "background_hue", "object_hue", "spotlight_hue", "object_y", "rotation_phi")
+
+
+def _label(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _heat_map(axes: Axes, grid: pd.DataFrame, title: str, signed: bool = False) -> None:
+    """Cells in hundredths; one that was not run stays grey."""
+    colours = plt.get_cmap(style.DIFFERENCE_MAP if signed else style.SCORE_MAP)
+    values = grid.to_numpy(dtype=float)
+    axes.imshow(values, colours.with_extremes(bad="0.88"), vmin=-signed, vmax=1, aspect="auto")
+    for (row, column), value in np.ndenumerate(values):
+        if np.isfinite(value):
+            ink = "white" if abs(value) > 0.6 else "black"
+            text = str(round(100 * value))
+            axes.text(column, row, text, ha="center", va="center", size=6, c=ink, in_layout=False)
+    axes.set_xticks(range(grid.shape[1]), map(_label, grid.columns), rotation=90, size=7)
+    axes.set_yticks(range(len(grid)), grid.index, size=7)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.set_title(title)
+
+
+def side_by_side(grids: Mapping[str, pd.DataFrame]) -> Figure:
+    """Two grids of scores and the first less the second, in hundredths."""
+    (first_name, first), (second_name, second) = grids.items()
+    height = 1.6 + 0.21 * len(first)
+    figure, axes = plt.subplots(1, 3, figsize=(style.WIDTH + 1, height), sharey=True)
+    _heat_map(axes[0], first, f"{first_name} (%)")
+    _heat_map(axes[1], second, f"{second_name} (%)")
+    _heat_map(axes[2], first - second, "difference", signed=True)
+    return figure
+
+
+def heat_maps(result: TableResult, controls: TableResult, row: str = "untrained") -> Figure:
+    """Ours, the paper's and their difference, above one row of ``controls``."""
+    ours, published = result.grid(), result.grid("published_mean")
+    untrained = {column: controls.mean(row, column) for column in controls.frame["column"]}
+    for pooled, axes in POOLED.items():
+        untrained[pooled] = float(np.mean([controls.mean(row, axis) for axis in axes]))
+    ours.loc["untrained encoder"] = pd.Series(untrained)
+    name = "our stand-in" if result.table.stand_in(result.profile) else "ours"
+    return side_by_side({name: ours, "published": published.reindex(ours.index)})
+
+
+def matching(exact: TableResult, nearest: TableResult) -> Figure:
+    """Exactly rendered second views beside the paper's nearest neighbours."""
+    neighbours = nearest.grid().loc[[job.row for job in exact.table.plan(exact.profile)]]
+    return side_by_side({"exact": exact.grid().reindex_like(neighbours), "nearest": neighbours})
+
+
+def _bars(series: Mapping[str, tuple[pd.Series, str]]) -> tuple[Figure, Axes]:
+    figure, axes = plt.subplots(figsize=(style.WIDTH, 2.8))
+    width = 0.8 / len(series)
+    for index, (name, (values, colour)) in enumerate(series.items()):
+        places = np.arange(len(values)) + (index + 0.5) * width - 0.4
+        hatch = "///" if index % 2 else None
+        axes.bar(places, values.clip(lower=0), width, label=name, fc=colour, ec="w", hatch=hatch)
+        axes.set_xticks(range(len(values)), [n.replace("_", "\n") for n in values.index], size=8)
+    axes.set(ylim=(0, 1.05), ylabel="accuracy or $R^2$")
+    return figure, axes
+
+
+def live_scores(records: Mapping[str, Record], layer: str = "output") -> Figure:
+    """Each factor's score in some runs. A run that did not end well says so."""
+    series = {
+        name if record.status == "ok" else f"{name} ({record.status})": (
+            pd.Series(record.scores.get(layer, {}), dtype=float),
+            colour,
+        )
+        for (name, record), colour in zip(records.items(), style.PALETTE[2:], strict=False)
+    }
+    figure, _ = _bars(series)
+    figure.legend(loc="outside upper center", ncols=len(records))
+    return figure
+
+
+def layer_scores(record: Record) -> Figure:
+    """One run's scores at both layers, by both probes."""
+    series = {
+        _label(layer): (pd.Series(scores, dtype=float), colour)
+        for (layer, scores), colour in zip(record.scores.items(), style.PALETTE[2:], strict=False)
+    }
+    figure, axes = _bars(series)
+    if series:
+        figure.legend(loc="outside upper center", ncols=len(series))
+    if record.status != "ok":
+        axes.set_title(f"The run {record.status}")
+    return figure
+
+
+def choose_views(result: TableResult) -> Chooser:
+    """A menu of the kinds of view, showing which factors survive each."""
+    ours, published = result.grid(), result.grid("published_mean")
+
+    def draw(views: str) -> Figure:
+        name = "ours (not run)" if ours.loc[views].isna().all() else "ours"
+        figure, axes = _bars(
+            {name: (ours.loc[views], style.OURS), "published": (published.loc[views], "0.35")}
+        )
+        if views in ceilings().index:
+            limits = ceilings().loc[views].reindex(ours.columns)
+            axes.plot(limits.to_numpy(), "_", ms=30, mew=2, c=style.STYLE, label="ceiling")
+        figure.legend(loc="outside upper center", ncols=3)
+        return figure
+
+    def describe(views: str) -> str:
+        kept = ", ".join(map(_label, published.columns[published.loc[views] >= 0.5]))
+        return f"Bars of each factor's score under {views}. The paper keeps: {kept}."
+
+    rows = ours.index[:2] if result.profile == "smoke" else ours.index
+    caption = " ".join(["Choose the views to see which factors survive.", *result.warnings()])
+    return chooser(draw, Select("Views", rows), alt=describe, caption=caption)
+
+
+def against_ceilings(result: TableResult) -> Figure:
+    """The score of every changed latent against what the causal graph allows it."""
+    figure, panels = plt.subplots(1, 2, figsize=(style.WIDTH, 3.3), sharex=True, sharey=True)
+    limits = ceilings()
+    for axes, (name, values) in zip(
+        panels, {"ours": "mean", "published": "published_mean"}.items(), strict=True
+    ):
+        scores = result.grid(values).reindex_like(limits)
+        axes.axline((0, 0), slope=1, c=style.CONTROL, ls="--", label="score = ceiling")
+        for index, group in enumerate(("position|object_[xyz]", "rotation", "hue")):
+            x, y = (np.ravel(frame.filter(regex=group)) for frame in (limits, scores))
+            axes.plot(x, y, style.MARKERS[index], mfc="none", label=group.partition("|")[0])
+        axes.set(title=name, xlabel="ceiling: $R^2$ from the true content")
+    panels[0].set(ylabel="$R^2$ from the code")
+    panels[1].legend()
+    return figure
+
+
+def negatives(result: TableResult) -> Figure:
+    """Three parts of the content, and the style, at the output by batch size and temperature."""
+    groups = {
+        "class": "class",
+        "object's height": "object_z",
+        "rotations, mean": "rotation",
+        "hues (style), mean": "hue",
+    }
+    figure, panels = plt.subplots(1, 4, figsize=(style.WIDTH, 2.8), sharey=True)
+    finished = [record for record in result.records if record.scores]
+    temperatures = sorted({record.config["temperature"] for record in finished}, reverse=True)
+    batches = sorted({record.config["batch_size"] for record in finished})
+    for axes, (title, part) in zip(panels, groups.items(), strict=True):
+        for temperature, marker in zip(temperatures, style.MARKERS, strict=False):
+            points: dict[int, Any] = {
+                r.config["batch_size"]: np.mean(
+                    [score for name, score in r.scores["output"].items() if part in name]
+                )
+                for r in finished
+                if r.config["temperature"] == temperature
+            }
+            axes.plot(pd.Series(points).sort_index(), marker=marker, label=f"τ = {temperature:g}")
+        axes.set_xscale("log", base=2)
+        axes.set_xticks(batches, map(str, batches))
+        axes.set(title=title, xlabel="pairs in a batch", ylim=(-0.05, 1.05))
+    panels[0].set(ylabel="accuracy or $R^2$")
+    _legend_or_notice(figure, panels[0])
+    return figure
+
+
+def during_training(result: TableResult) -> Figure:
+    """Six factors' scores at the output, through the table's one run."""
+    figure, axes = plt.subplots()
+    for record in result.records:
+        steps = np.array(record.curves.get("probe_step", []), dtype=float)
+        for name, marker in zip(_FOLLOWED, style.MARKERS, strict=False):
+            scores = np.array(record.curves.get(name, []), dtype=float)
+            axes.plot(steps, scores, marker=marker, ms=3, label=_label(name))
+    axes.set(xlabel="step", ylabel="accuracy or $R^2$", ylim=(-0.05, 1.05))
+    _legend_or_notice(figure, axes)
+    return figure
+
+
+def overtaking_step(result: TableResult) -> str:
+    """A phrase that says from which probe on the class scores above every hue."""
+    if not result.records:
+        return "has not been measured"
+    curves = result.records[0].curves
+    probed = pd.DataFrame({name: curves.get(name, []) for name in ("probe_step", *_FOLLOWED[:4])})
+    ahead = probed["class"] > probed[list(_FOLLOWED[1:4])].max(axis=1)
+    stays = ahead[::-1].cummin()[::-1]
+    if not stays.any():
+        return "is not reached"
+    return f"comes by step {probed['probe_step'][stays].iloc[0]:,.0f}"
+
+
+def _legend_or_notice(figure: Figure, axes: Axes) -> None:
+    if axes.lines:
+        figure.legend(handles=list(axes.lines), loc="outside right center")
+    else:
+        axes.text(0.5, 0.5, "not run", transform=axes.transAxes, ha="center", c=style.CONTROL)

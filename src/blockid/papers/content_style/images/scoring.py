@@ -1,0 +1,126 @@
+"""Scoring an image encoder on held-out images, and the whole run from config to outcome.
+
+The released code scores with batch normalisation in training mode, and lets a tenth of the scored
+images repeat fitted ones. Here the encoder is in evaluation mode and the two sets are disjoint.
+"""
+
+import dataclasses
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from blockid.data.images import ImageSet
+from blockid.errors import UserError
+from blockid.evaluation import class_accuracy, r2_scores
+from blockid.evaluation.kernel_ridge import column_r2
+from blockid.experiments.base import Outcome
+from blockid.experiments.health import code_status
+from blockid.papers.content_style.images.config import ImageConfig
+from blockid.papers.content_style.images.learner import Learner
+from blockid.training.device import autocast
+from blockid.training.loop import Context, History
+from blockid.training.seeding import make_generator
+
+__all__ = ["compute"]
+
+_CHUNK = 512
+# Scores taken during training use fewer images than the final ones.
+_QUICK_ROWS = 2_048
+
+
+def compute(config: ImageConfig, context: Context) -> Outcome:
+    """Train, then score each factor at the output and at the intermediate layer."""
+    count = config.test_rows and config.fit_rows + config.test_rows
+    held_out = config.load(config.split, count)
+    if len(held_out) < config.fit_rows + 12:
+        raise UserError(
+            f"The {config.split} split has {len(held_out)} images. Lower fit_rows to leave some."
+        )
+    learner = Learner(config, config.load("train", config.train_images), context.device)
+
+    def probe() -> dict[str, float]:
+        fit = min(config.fit_rows, _QUICK_ROWS)
+        codes, _ = _encode(learner, _unaugmented(learner, held_out.images[: 2 * fit]))
+        return _probe(config, codes.nan_to_num(0, 0, 0), held_out, fit)["kernel"]
+
+    history = learner.train(context, probe)
+    details = {
+        "data": held_out.label,
+        "parameters": sum(map(torch.numel, learner.encoder.parameters())),
+    }
+    if config.objective == "supervised":
+        return dataclasses.replace(_score_predictions(learner, held_out, history), details=details)
+
+    output, intermediate = _encode(learner, _unaugmented(learner, held_out.images))
+    # Cosine similarity sees only a code's direction.
+    cosine = config.objective == "simclr" and config.loss is None and config.steps > 0
+    status = code_status(normalize(output) if cosine else output, history)
+    if status == "collapsed" and config.steps == 0:
+        status = "ok"  # an untrained network's outputs are small, but nothing has collapsed
+    scores: dict[str, dict[str, float]] = {}
+    if status != "diverged":
+        for layer, codes in (("output", output), ("intermediate", intermediate)):
+            found = _probe(config, codes, held_out, config.fit_rows)
+            scores |= {layer: found["kernel"], f"{layer}_linear": found["linear"]}
+    return Outcome(scores, history.curves, details, status=status)
+
+
+def _unaugmented(learner: Learner, images: np.ndarray) -> Iterable[Tensor]:
+    for start in range(0, len(images), _CHUNK):
+        yield learner.views.standardise(images[start : start + _CHUNK])
+
+
+@torch.no_grad()
+def _encode(learner: Learner, batches: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
+    """Output and intermediate codes, in evaluation mode."""
+    learner.encoder.eval()
+    outputs, intermediates = [], []
+    for batch in batches:
+        with autocast(learner.device, learner.config.precision):
+            layers = learner.encoder(batch)
+        outputs.append(layers.output)
+        intermediates.append(layers.intermediate)
+    learner.encoder.train()
+    return torch.cat(outputs), torch.cat(intermediates)
+
+
+def _probe(
+    config: ImageConfig, codes: Tensor, images: ImageSet, fit: int
+) -> dict[str, dict[str, float]]:
+    """Kernel and linear scores by factor, fitted on the first ``fit`` rows, scored on the rest."""
+    device, factors = codes.device, images.factors[: len(codes)]
+    accuracy = {}
+    if config.scores_class:
+        classes = images.classes[: len(codes)]
+        accuracy["class"] = class_accuracy(
+            codes[:fit], classes[:fit], codes[fit:], classes[fit:], device=device
+        )
+    parts = codes[:fit], factors[:fit], codes[fit:], factors[fit:]
+    scores = {}
+    for method in ("kernel", "linear"):
+        values = r2_scores(*parts, method, device=device, per_target=True).tolist()
+        scores[method] = accuracy | dict(zip(images.factor_names, values, strict=True))
+    return scores
+
+
+def _score_predictions(learner: Learner, held_out: ImageSet, history: History) -> Outcome:
+    """A supervised network is scored by its own outputs, on views like those that it trained on."""
+    config, device = learner.config, learner.device
+    like_training = dataclasses.replace(held_out, mean=learner.images.mean, std=learner.images.std)
+    views = learner.make_views(like_training)
+    generator = make_generator(config.seed, "scoring", device)
+    chunks = torch.arange(len(held_out), device=device).split(_CHUNK)
+    output, _ = _encode(learner, (views.single(rows, generator) for rows in chunks))
+    status = code_status(output, history)
+    if status == "diverged":
+        return Outcome({}, history.curves, status=status)
+    names, scores = held_out.factor_names, {}
+    if config.scores_class:
+        guesses = output[:, len(names) :].argmax(1).cpu().numpy()
+        scores["class"] = np.mean(guesses == held_out.classes)
+    values = column_r2(learner.standardised_factors(held_out), output[:, : len(names)])
+    scores |= dict(zip(names, values.tolist(), strict=True))
+    return Outcome({"output": scores}, history.curves, status=status)

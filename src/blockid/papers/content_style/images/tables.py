@@ -1,0 +1,210 @@
+"""The tables of the image experiments: Tables 1 and 6 to 13, and ours beyond them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from blockid.experiments.base import Experiment
+from blockid.experiments.tables import Job, Run, Table, from_each
+from blockid.papers.content_style.experiments import causal3dident, mpi3d
+from blockid.papers.content_style.images.claims import TRANSFORMATIONS
+from blockid.papers.content_style.images.recipes import HALF
+from blockid.results import published
+from blockid.results.comparison import Observation
+from blockid.results.record import Record
+
+__all__ = ["POOLED", "TABLES"]
+
+_CAUSAL, _MPI3D = causal3dident.EXPERIMENT, mpi3d.EXPERIMENT
+_HARDEST = "da:crop-small+colour"
+
+#: The columns of Tables 1, 10 and 11 that pool three axes.
+POOLED = {
+    "object_position": ("object_x", "object_y", "object_z"),
+    "rotation": ("rotation_phi", "rotation_theta", "rotation_psi"),
+}
+
+Plan = Callable[[str], list[Job]]
+
+
+def _rows(table: str) -> list[str]:
+    return list(published.cells(f"content-style/{table}")["row"].unique())
+
+
+def _job(experiment: Experiment[Any], profile: str, row: str, **changes: Any) -> Job:
+    return Job(experiment, experiment.configure(profile, **changes), row)
+
+
+def _views(
+    experiment: Experiment[Any],
+    table: str,
+    repeated: Sequence[str] = (),
+    short: Mapping[str, Any] | None = None,
+    **changes: Any,
+) -> Plan:
+    """The rows of a published table.
+
+    At ``laptop`` only the ``repeated`` ones get three seeds, and the ``short`` settings apply.
+    """
+
+    def plan(profile: str) -> list[Job]:
+        rows = _rows(table)
+        again = {"smoke": [], "laptop": repeated, "paper": rows}[profile]
+        settings = {**changes, **short} if short and profile == "laptop" else changes
+        return [
+            _job(experiment, profile, views, views=views, seed=seed, **settings)
+            for seed in range(3)
+            for views in rows
+            if seed == 0 or views in again
+        ]
+
+    return plan
+
+
+def _pooled(record: Record) -> dict[str, Any]:
+    """Tables 1, 10 and 11 pool the three axes, so their spread is partly between axes."""
+    cells = dict(record.scores["output"])
+    for column, axes in POOLED.items():
+        cells[column] = [cells.pop(axis) for axis in axes]
+    return cells
+
+
+def _layer(name: str) -> Callable[[Sequence[Run]], Iterable[Observation]]:
+    return from_each(lambda record: record.scores[name])
+
+
+def _every_layer(runs: Sequence[Run]) -> Iterable[Observation]:
+    """A row for each group of scores: ``untrained``, ``untrained:intermediate`` and so on."""
+    for row, record in runs:
+        for name in record.scores:
+            yield from _layer(name)([Run(row if name == "output" else f"{row}:{name}", record)])
+
+
+def _untrained(experiment: Experiment[Any], profile: str) -> Job:
+    return _job(experiment, profile, "untrained", views="original", steps=0)
+
+
+def _controls(profile: str) -> list[Job]:
+    supervised = _job(_CAUSAL, profile, "supervised", views="original", objective="supervised")
+    return [_untrained(_CAUSAL, profile), supervised]
+
+
+def _exact_matching(profile: str) -> list[Job]:
+    """Each group of latents changed alone. Every row renders a second training set."""
+    exact = {"matching": "exact", "source": "rendered"}
+    changed = [views for views in TRANSFORMATIONS if "+" not in views]
+    return [_job(_CAUSAL, profile, views, views=views, **exact) for views in changed]
+
+
+def _negatives(profile: str) -> list[Job]:
+    """The row whose output lost the object's height in the paper, at smaller batches and τ."""
+    usual = _CAUSAL.configure(profile).batch_size
+    return [
+        _job(
+            _CAUSAL,
+            profile,
+            f"K={batch}, τ={temperature:g}",
+            views="lt:hues",
+            batch_size=batch,
+            temperature=temperature,
+        )
+        for temperature in (1.0, 0.3, 0.1)
+        for batch in (max(usual // 16, 2), usual // 4, usual)
+    ]
+
+
+def _long_run(profile: str) -> list[Job]:
+    factor = 1 if profile == "paper" else 10
+    steps = _CAUSAL.configure(profile).steps * factor
+    probes = min(40, steps // 10)
+    return [_job(_CAUSAL, profile, _HARDEST, views=_HARDEST, steps=steps, probes=probes)]
+
+
+def _remedies(profile: str) -> list[Job]:
+    """The hardest row, with one part of the reduced recipe changed at a time."""
+    variants: dict[str, dict[str, Any]] = {
+        "the recipe": {},
+        "no guide head": {"guide_size": 0},
+        "plain stem": {"stem": "plain"},
+        "no colour path": {"stem": "outline"},
+        "large crops first": {"initial_crop_area": 0.8},
+        "low temperature first": {"initial_temperature": 0.1},
+    }
+    reduced = "laptop" if profile == "paper" else profile  # the paper's settings have no such parts
+    jobs = [_job(_CAUSAL, reduced, row, views=_HARDEST, **new) for row, new in variants.items()]
+    row = "no colour path, da:crop-small"
+    return [*jobs, _job(_CAUSAL, reduced, row, views="da:crop-small", stem="outline")]
+
+
+def _reduced(profile: str) -> str:
+    if profile == "paper":
+        return ""
+    return "Reduced runs: a small network on our own low-resolution renders, not the official set."
+
+
+def _is_stand_in(profile: str) -> bool:
+    return profile != "paper"
+
+
+def _stand_in(profile: str) -> str:
+    if not _is_stand_in(profile):
+        return ""
+    return "No reproduction: reduced runs on our rendered stand-in, not on MPI3D's photographs."
+
+
+def _causal_table(name: str, title: str, plan: Plan, read: Any = None) -> Table:
+    read = read or _layer("output")
+    return Table(f"content-style/{name}", f"Causal3DIdent: {title}", plan, read, _reduced)
+
+
+def _mpi3d_table(name: str, title: str, plan: Plan) -> Table:
+    read = _layer("output")
+    return Table(f"content-style/{name}", f"MPI3D: {title}", plan, read, _stand_in, _is_stand_in)
+
+
+def _barlow_twins(name: str, weight: float) -> Table:
+    plan = _views(_CAUSAL, name, short=HALF, objective="barlow-twins", redundancy_weight=weight)
+    title = f"Barlow Twins with λ = {weight}, class accuracy and kernel R² at the output"
+    return _causal_table(name, title, plan, from_each(_pooled))
+
+
+_SIMCLR = _views(_CAUSAL, "table-6", repeated=_rows("table-1"))
+
+TABLES = [
+    _causal_table(
+        "table-1",
+        "SimCLR, class accuracy and kernel R² at the output, axes pooled",
+        _views(_CAUSAL, "table-1", repeated=_rows("table-1")),
+        from_each(_pooled),
+    ),
+    *(
+        _causal_table(name, f"SimCLR, class accuracy and {title}", _SIMCLR, _layer(layer))
+        for name, layer, title in (
+            ("table-6", "output", "kernel R² at the output"),
+            ("table-7", "output_linear", "linear R² at the output"),
+            ("table-8", "intermediate", "kernel R² at the intermediate layer"),
+            ("table-9", "intermediate_linear", "linear R² at the intermediate layer"),
+        )
+    ),
+    _barlow_twins("table-10", 0.0051),
+    _barlow_twins("table-11", 0.051),
+    _mpi3d_table("table-12", "SimCLR, kernel R² at the output", _views(_MPI3D, "table-12")),
+    _mpi3d_table(
+        "table-13",
+        "R² of a supervised network's predictions",
+        _views(_MPI3D, "table-13", objective="supervised"),
+    ),
+    _mpi3d_table("mpi3d-controls", "an untrained encoder", lambda p: [_untrained(_MPI3D, p)]),
+    _causal_table(
+        "image-controls", "an untrained and a supervised encoder", _controls, _every_layer
+    ),
+    _causal_table("exact-matching", "SimCLR with exactly rendered second views", _exact_matching),
+    _causal_table("negatives", "SimCLR on lt:hues, by batch size and temperature", _negatives),
+    _causal_table("long-run", "SimCLR on small crops with colour, trained for longer", _long_run),
+    Table(
+        "content-style/remedies",
+        "Causal3DIdent: SimCLR on small crops with colour, changing one part of the recipe",
+        _remedies,
+        _layer("output"),
+        lambda _: _reduced("laptop"),
+    ),
+]

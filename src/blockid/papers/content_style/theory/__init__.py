@@ -1,0 +1,1 @@
+"""The constructions that this paper's proofs and our counterexamples use."""

@@ -1,0 +1,1 @@
+"""A process small enough to train the theorems' own models on in seconds."""

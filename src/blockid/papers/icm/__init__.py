@@ -1,0 +1,5 @@
+"""Independent causal mechanisms (ICM) from a degenerate mixture prior.
+
+The paper is by Wang, Nahrstedt and Koyejo (CLeaR 2022). ``published.csv`` holds its table cells:
+the best of three runs, with no spread.
+"""

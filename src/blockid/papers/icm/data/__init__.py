@@ -1,0 +1,1 @@
+"""MNIST, Fashion-MNIST, Sprites and our glyphs."""

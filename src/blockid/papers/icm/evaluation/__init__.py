@@ -1,0 +1,1 @@
+"""Scores of clusters, of shapes, and of accuracy under shift."""

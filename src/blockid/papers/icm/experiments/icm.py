@@ -1,0 +1,238 @@
+"""Train the ICM model, score its mechanisms, and test its codes under environment shift."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from blockid.errors import UserError
+from blockid.experiments.base import Outcome
+from blockid.papers.icm.data.glyphs import FACTORS
+from blockid.papers.icm.data.labelled import LabelledImages, load_labelled
+from blockid.papers.icm.evaluation.clusters import cluster_scores, clusters_in_use
+from blockid.papers.icm.evaluation.separation import grouped_r2
+from blockid.papers.icm.experiments import pictures
+from blockid.papers.icm.experiments.environments import Environments, encode_all, latent_bands
+from blockid.papers.icm.experiments.settings import SHIFTS, DatasetExperiment, ShiftSettings
+from blockid.papers.icm.models.icm import ICM
+from blockid.papers.icm.models.networks import Critic, greyscale
+from blockid.papers.icm.models.priors import DegeneratePrior, NonDegeneratePrior
+from blockid.papers.icm.training.icm import ICMRecipe, ICMTrainer
+from blockid.papers.icm.training.pseudo_labels import spectral_clusters
+from blockid.papers.icm.training.recipe import as_float
+from blockid.papers.icm.training.warm_start import WarmStart
+from blockid.results.record import pack_arrays
+from blockid.training.loop import Context, History, Loop
+from blockid.training.seeding import derive_seed, make_generator
+from blockid.training.sharing import released
+
+__all__ = ["EXPERIMENT", "ICMConfig", "build", "environments_for", "warm_start"]
+
+_PROBES = 10
+_PROBE_IMAGES = 2000
+
+
+class ICMConfig(ICMRecipe, ShiftSettings):
+    """One ICM run. The defaults are the paper's for MNIST."""
+
+    prior: Literal["degenerate", "non-degenerate"] = "degenerate"
+    mechanisms: int = Field(default=15, ge=2, le=99, description="K")
+    block_size: int = Field(default=1, ge=1, description="length of each mechanism's z_G")
+    shared_size: int = Field(default=4, ge=1, description="length of z_T")
+    warm_steps: int = Field(default=0, ge=0, description="steps of the warm start; 0: none")
+    warm_images: int = Field(default=20_000, ge=100, description="images that it clusters and sees")
+
+    @model_validator(mode="after")
+    def _check_coordinates(self) -> Self:
+        wanted = any(shift.startswith("latent:") for shift in self.shifts)
+        needed = sum(shift.startswith("latent:") for shift in SHIFTS[self.dataset])
+        if wanted and self.reference == "own" and self.shared_size < needed:
+            raise ValueError(
+                f"the latent shifts of {self.dataset} need shared_size of at least {needed}; "
+                "set shifts= to run without them"
+            )
+        return self
+
+
+def environments_for(settings: ShiftSettings, device: torch.device) -> Environments:
+    """A run's data and shifts. Latent ones come from the reference run, trained if need be."""
+    data = load_labelled(settings.dataset, settings.train_size)
+    if not settings.needs_latents or settings.reference == "own":
+        return Environments(settings, data, {})
+    shared = settings.model_dump(include={"dataset", "train_size", "seed"})
+    record = EXPERIMENT.run(EXPERIMENT.configure(settings.reference, **shared), device)
+    if record.status == "diverged":
+        raise UserError(
+            f"The reference ICM run with seed {settings.seed} diverged, so its latents define no "
+            "shift. Use another seed, or only pixel shifts."
+        )
+    return Environments(settings, data, record.arrays("bands.npz"))
+
+
+def build(config: ICMConfig, data: LabelledImages, device: torch.device) -> tuple[ICM, Critic]:
+    """The untrained networks."""
+    kind = DegeneratePrior if config.prior == "degenerate" else NonDegeneratePrior
+    prior = kind(config.mechanisms, config.block_size, config.shared_size)
+    sizes = data.shape, config.width, config.hidden, make_generator(config.seed, "weights")
+    networks = ICM(prior, *sizes, config.encoder), Critic(*sizes)
+    for network in networks:
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return networks
+
+
+def warm_start(
+    config: ICMConfig, model: ICM, images: torch.Tensor, context: Context
+) -> tuple[NDArray[np.int64], History]:
+    """Cluster the first ``warm_images`` of byte ``images``, and fit the model to those guesses."""
+    images = images[: config.warm_images]
+    pixels = (greyscale(images / 255) if images.shape[1] == 3 else images / 255).cpu().numpy()
+    if len(pixels) <= 2 * config.mechanisms:
+        raise UserError(f"{len(pixels)} images are too few for {config.mechanisms} mechanisms.")
+    with released():
+        seed = derive_seed(config.seed, "guesses") % 2**32
+        guesses = spectral_clusters(pixels, config.mechanisms, seed)
+    loop = Loop(config.warm_steps, config.seed, context, "warm-start")
+    on_device = torch.from_numpy(guesses).to(images.device)
+    return guesses, WarmStart(model, images, on_device, config, loop).run()
+
+
+def _compute(config: ICMConfig, context: Context) -> Outcome:
+    device = context.device
+    environments = environments_for(config, device)
+    data, rows = environments.data, environments.training_rows()
+    images = torch.from_numpy(data.images[rows]).to(device)
+    model, critic = build(config, data, device)
+    probed = np.flatnonzero(data.validation)[:_PROBE_IMAGES]
+
+    def probe() -> dict[str, float]:
+        model.eval()
+        logits = encode_all(lambda x: model.encode(x).mechanism, data.images[probed], device)
+        return {"purity": cluster_scores(logits.argmax(axis=1), data.labels[probed])["purity"]}
+
+    start = {}
+    if config.warm_steps:
+        guesses, history = warm_start(config, model, images, context)
+        if history.diverged:
+            return Outcome({}, history.curves, status="diverged")
+        start["guess_purity"] = cluster_scores(guesses, data.labels[rows[: len(guesses)]])["purity"]
+    start["start_purity"] = probe()["purity"]
+    loop = Loop(config.step_count(len(rows)), config.seed, context)
+    history = ICMTrainer(model, critic, images, config, loop).run(probe, _PROBES)
+    if history.diverged:
+        return Outcome({}, history.curves, status="diverged")
+    outcome = _score(config, model.eval(), environments, device)
+    return Outcome(
+        {**outcome.scores, **start}, history.curves, outcome.details, outcome.files, outcome.status
+    )
+
+
+def _score(
+    config: ICMConfig, model: ICM, environments: Environments, device: torch.device
+) -> Outcome:
+    data, scored = environments.data, environments.scored
+    codes = encode_all(model.codes, data.images, device)
+    if not np.isfinite(codes).all():
+        return Outcome({}, status="diverged")
+    latent = model.prior.split(torch.from_numpy(codes))
+    mechanism = latent.mechanism.argmax(dim=1)
+    own = model.prior.own_block(latent.generating, mechanism).numpy()
+    clusters, shared = mechanism.numpy(), latent.transforming.numpy()
+
+    scores = cluster_scores(clusters[scored], data.labels[scored])
+    scores["clusters_in_use"] = clusters_in_use(clusters[scored], config.mechanisms)
+    scores["variety"] = _variety(model, data, config.seed, device)
+    if config.dataset == "glyphs":
+        factors = np.stack([data.factors[name] for name in FACTORS], axis=1)
+        scores |= _separation(own[scored], shared[scored], clusters[scored], factors[scored])
+    counts = np.zeros((config.mechanisms, data.classes), np.int64)
+    np.add.at(counts, (clusters[scored], data.labels[scored]), 1)
+
+    bands, details = latent_bands(config.dataset, data, own, shared)
+    files = {}
+    if config.reference == "own" and config.needs_latents:
+        environments = Environments(config, data, bands)
+        files["bands.npz"] = pack_arrays(**bands)
+        one_sided = [shift for shift in config.shifts if ":" in shift]
+        examples = {shift: pictures.shift_examples(environments, shift) for shift in one_sided}
+        files["examples.npz"] = pack_arrays(**examples)
+    if config.restrict is None:
+        files["traversals.png"] = pictures.traversal_png(model, device)
+    shift_scores, curves = environments.evaluate(codes)
+    files["curves.npz"] = pack_arrays(**curves)
+
+    collapsed = scores["clusters_in_use"] <= config.mechanisms / 2 or scores["variety"] < 0.1
+    return Outcome(
+        scores | shift_scores,
+        details={"counts": counts, **details},
+        files=files,
+        status="collapsed" if collapsed else "ok",
+    )
+
+
+@torch.no_grad()
+def _variety(model: ICM, data: LabelledImages, seed: int, device: torch.device) -> float:
+    """The pixel variance of generated images, as a share of that of real ones."""
+    real = data.images[data.train]
+    real = real[:: max(1, len(real) // 500)]
+    z = model.prior.sample(len(real), make_generator(seed, "variety", device), device)
+    real_variance = as_float(torch.from_numpy(real)).var(dim=0).sum().item()
+    return model.generate(z).var(dim=0).sum().item() / real_variance
+
+
+def _separation(
+    own: NDArray[np.float32],
+    shared: NDArray[np.float32],
+    clusters: NDArray[np.int64],
+    factors: NDArray[np.float64],
+) -> dict[str, float]:
+    """The R² of each true factor of the glyphs from each part of the code."""
+    readings = {
+        "own_block": grouped_r2(own, factors, clusters),
+        "shared": grouped_r2(shared, factors, clusters),
+        "shared_pooled": grouped_r2(shared, factors, np.zeros_like(clusters)),
+        "both": grouped_r2(np.hstack([own, shared]), factors, clusters),
+    }
+    return {
+        f"{factor}_from_{part}": float(value)
+        for part, values in readings.items()
+        for factor, value in zip(FACTORS, values, strict=True)
+    }
+
+
+# Appendix B.2. It gives K for MNIST alone; the others have one mechanism for each class.
+_LATENTS: dict[str, dict[str, Any]] = {
+    "mnist": {},
+    "fashion-mnist": {"mechanisms": 10, "block_size": 2, "shared_size": 5},
+    "sprites": {"mechanisms": 9, "shared_size": 3, "transforming_weight": 50.0},
+    "glyphs": {"mechanisms": 4, "shared_size": 2},
+}
+_SHORT = {"schedule": "cosine", "critic_steps": 1, "reuse_fakes": True}
+_SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 32, "batch_size": 16, "steps": 4}
+_LAPTOP = {"width": 16, "hidden": 128, "batch_size": 64, "steps": 250}
+# A fast critic against a slow generator: at equal rates the untrained critic undoes the warm start.
+_GENTLE = {"learning_rate": 1e-4, "critic_speed": 30.0}
+_LAPTOP_CHANGES: dict[str, dict[str, Any]] = {
+    "sprites": {"width": 8, "batch_size": 32, "warm_images": 5000},
+    "glyphs": {"width": 8, "hidden": 64, "batch_size": 32},
+}
+
+
+def _adapt(profile: str, dataset: str) -> dict[str, Any]:
+    return _LATENTS[dataset] | (_LAPTOP_CHANGES.get(dataset, {}) if profile == "laptop" else {})
+
+
+EXPERIMENT = DatasetExperiment(
+    name="icm",
+    revision=1,
+    config=ICMConfig,
+    profiles={
+        "smoke": {**_SHORT, **_SMOKE, "warm_steps": 100},
+        "laptop": {**_SHORT, **_LAPTOP, **_GENTLE, "warm_steps": 800},
+        "paper": {},
+    },
+    compute=_compute,
+    fingerprint={"precision": "float32", "shifts": (), "warm_steps": 10, "steps": 2},
+    adapt=_adapt,
+)

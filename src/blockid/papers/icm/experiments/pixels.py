@@ -1,0 +1,58 @@
+"""The baselines that learn no representation: k-means, and the same trees, on raw pixels."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from blockid.experiments.base import Outcome
+from blockid.papers.icm.evaluation.clusters import cluster_scores, pixel_kmeans
+from blockid.papers.icm.experiments import icm
+from blockid.papers.icm.experiments.settings import DatasetExperiment, ShiftSettings
+from blockid.results.record import pack_arrays
+from blockid.training.loop import Context
+from blockid.training.seeding import derive_seed
+from blockid.training.sharing import released
+
+__all__ = ["EXPERIMENT", "PixelsConfig"]
+
+
+class PixelsConfig(ShiftSettings):
+    """One run on raw pixels. Each profile gives k-means as many clusters as ICM has mechanisms."""
+
+    reference: Literal["smoke", "laptop", "paper"] = "paper"
+    clusters: int = Field(default=15, ge=2, le=99)
+    cluster_images: int = Field(default=20_000, ge=100, description="images that k-means sees")
+
+
+def _compute(config: PixelsConfig, context: Context) -> Outcome:
+    environments = icm.environments_for(config, context.device)
+    data, scored = environments.data, environments.scored
+    train = data.images[environments.training_rows()[: config.cluster_images]]
+    with released():
+        seed = derive_seed(config.seed, "k-means") % 2**32
+        clusters = pixel_kmeans(train, data.images[scored], config.clusters, seed)
+    scores, curves = environments.evaluate(data.images.reshape(len(data.images), -1))
+    return Outcome(
+        cluster_scores(clusters, data.labels[scored]) | scores,
+        files={"curves.npz": pack_arrays(**curves)},
+    )
+
+
+def _adapt(profile: str, dataset: str) -> dict[str, Any]:
+    model = icm.EXPERIMENT.configure(profile, dataset=dataset)
+    return {"clusters": model.mechanisms, "cluster_images": model.warm_images}
+
+
+EXPERIMENT = DatasetExperiment(
+    name="pixels",
+    revision=1,
+    config=PixelsConfig,
+    profiles={
+        "smoke": {"dataset": "glyphs", "reference": "smoke"},
+        "laptop": {"reference": "laptop"},
+        "paper": {},
+    },
+    compute=_compute,
+    fingerprint={"shifts": ("pixel:slant",)},
+    adapt=_adapt,
+)

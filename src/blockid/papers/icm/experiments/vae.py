@@ -1,0 +1,107 @@
+"""Train one of the ICM paper's baselines, and test its codes under environment shift."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+from pydantic import Field, model_validator
+
+from blockid.experiments.base import Outcome
+from blockid.papers.icm.experiments.environments import encode_all
+from blockid.papers.icm.experiments.icm import environments_for
+from blockid.papers.icm.experiments.settings import DatasetExperiment, ShiftSettings
+from blockid.papers.icm.models.networks import greyscale
+from blockid.papers.icm.models.vae import VAE
+from blockid.papers.icm.training.vae import VAERecipe, VAETrainer
+from blockid.results.record import pack_arrays
+from blockid.training.loop import Context, Loop
+from blockid.training.seeding import make_generator
+
+__all__ = ["CHOSEN", "EXPERIMENT", "VAEConfig"]
+
+#: A dimension is active if its posterior mean varies by more than this (Burda et al., 2016).
+_ACTIVE_VARIANCE = 0.01
+
+
+class VAEConfig(VAERecipe, ShiftSettings):
+    """One run of a VAE, a β-VAE or an Ada-GVAE."""
+
+    reference: Literal["smoke", "laptop", "paper"] = "paper"
+    latent_size: int = Field(default=20, ge=1)
+    greyscale: bool = Field(default=False, description="see Sprites without colour")
+
+    @model_validator(mode="after")
+    def _check_colour(self) -> Self:
+        if self.greyscale and self.dataset != "sprites":
+            raise ValueError(f"{self.dataset} has no colour; greyscale applies to sprites")
+        return self
+
+
+def _compute(config: VAEConfig, context: Context) -> Outcome:
+    device = context.device
+    environments = environments_for(config, device)
+    data, rows = environments.data, environments.training_rows()
+    pixels, shape = data.images, data.shape
+    if config.greyscale:
+        parts = [greyscale(part).round().byte() for part in torch.from_numpy(pixels).split(500)]
+        pixels, shape = torch.cat(parts).numpy(), (1, shape[1], shape[2])
+    weights = make_generator(config.seed, "weights")
+    model = VAE(config.latent_size, shape, config.width, config.hidden, weights, config.encoder)
+    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    images, labels = torch.from_numpy(pixels[rows]).to(device), torch.from_numpy(data.labels[rows])
+    loop = Loop(config.step_count(len(rows)), config.seed, context)
+    history = VAETrainer(model, images, labels, config, loop).run()
+    codes = encode_all(model.eval().codes, pixels, device)
+    if history.diverged or not np.isfinite(codes).all():
+        return Outcome({}, history.curves, status="diverged")
+
+    variance = codes[environments.scored].var(axis=0)
+    active = int((variance > _ACTIVE_VARIANCE).sum())
+    scores, curves = environments.evaluate(codes)
+    return Outcome(
+        {"active_dimensions": active, "code_variance": variance.sum(), **scores},
+        history.curves,
+        files={"curves.npz": pack_arrays(**curves)},
+        status="ok" if active else "collapsed",
+    )
+
+
+#: The winners of the search in the table ``mechanisms/search``: β and the latent size.
+CHOSEN: dict[tuple[str, str], tuple[float, int]] = {
+    ("mnist", "vae"): (1.0, 50),
+    ("mnist", "beta-vae"): (2.0, 50),
+    ("mnist", "ada-gvae"): (1.0, 30),
+    ("fashion-mnist", "vae"): (1.0, 30),
+    ("fashion-mnist", "beta-vae"): (2.0, 30),
+    ("fashion-mnist", "ada-gvae"): (1.0, 20),
+}
+
+
+def _adapt(profile: str, dataset: str, method: str) -> dict[str, Any]:
+    searched = "mnist" if dataset == "sprites" else dataset
+    beta, size = CHOSEN.get((searched, method), (1.0 if method == "vae" else 2.0, 20))
+    values: dict[str, Any] = {"beta": beta}
+    if profile == "laptop":
+        values["latent_size"] = size
+        if dataset == "sprites":
+            values |= {"width": 8, "batch_size": 32}
+    return values
+
+
+_SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 16, "batch_size": 16, "steps": 15}
+_LAPTOP = {"width": 16, "hidden": 128, "batch_size": 64, "steps": 800, "schedule": "cosine"}
+
+EXPERIMENT = DatasetExperiment(
+    name="vae",
+    revision=1,
+    config=VAEConfig,
+    profiles={
+        "smoke": {**_SMOKE, "latent_size": 6, "learning_rate": 1e-2, "reference": "smoke"},
+        "laptop": {**_LAPTOP, "learning_rate": 3e-3, "reference": "laptop"},
+        "paper": {},
+    },
+    compute=_compute,
+    fingerprint={"precision": "float32", "shifts": (), "method": "ada-gvae", "steps": 5},
+    selectors=("dataset", "method"),
+    adapt=_adapt,
+)

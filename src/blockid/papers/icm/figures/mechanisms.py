@@ -1,0 +1,232 @@
+"""Figures for the chapters on the ICM model and on its prior."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from blockid.experiments.base import Experiment
+from blockid.experiments.tables import TableResult
+from blockid.papers.icm.data import glyphs
+from blockid.papers.icm.experiments.pictures import stored_traversals
+from blockid.papers.icm.models.priors import DegeneratePrior, NonDegeneratePrior
+from blockid.report import style
+from blockid.report.profiles import profile_changes
+from blockid.results.record import Record
+
+__all__ = [
+    "SHORT_RUN",
+    "correlation_frame",
+    "dataset_changes",
+    "findings",
+    "glyph_factors",
+    "mechanism_counts",
+    "own_blocks",
+    "placeholder",
+    "priors",
+    "record_of",
+    "scores",
+    "show_image",
+    "stages",
+    "traversals",
+]
+
+#: What makes a live ICM run on the glyphs take a few seconds.
+SHORT_RUN = {"train_size": 2000, "warm_steps": 400, "steps": 80}
+
+
+def placeholder() -> Figure:
+    """What stands where a figure has nothing to draw."""
+    figure = plt.figure(figsize=(style.WIDTH, 0.6))
+    message = "This profile has no record of that run."
+    figure.text(0.5, 0.5, message, ha="center", va="center", color=style.CONTROL)
+    return figure
+
+
+def record_of(result: TableResult, row: str) -> Record | None:
+    """The first seed of a row. Pictures never choose among seeds."""
+    found = (run.record for run in result.runs if run.row == row and run.record.files)
+    return next(found, None)
+
+
+def show_image(axes: Axes, image: NDArray[np.uint8], title: str = "") -> None:
+    """Draw a grid of images, without a frame."""
+    axes.imshow(image, cmap="gray", vmin=0, vmax=255)
+    axes.set(title=title, xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)
+
+
+def glyph_factors() -> Figure:
+    """Each true factor of the glyphs, swept for every mechanism."""
+    figure, panels = plt.subplots(1, 3, figsize=(style.WIDTH, 1.9))
+    titles = ("its own parameter", "thickness, shared", "slant, shared")
+    sweep = np.linspace(-2.3, 2.3, 7, dtype=np.float32)[:, None]
+    for axes, direction, title in zip(panels, np.eye(3, dtype=np.float32), titles, strict=True):
+        rows = [glyphs.draw_glyphs(np.full(7, k), sweep * direction)[:, 0] for k in range(4)]
+        show_image(axes, np.vstack([np.hstack(list(row)) for row in rows]), title)
+    panels[0].set_yticks(14 + 28 * np.arange(4), glyphs.MECHANISMS)
+    return figure
+
+
+def priors(seed: int) -> Figure:
+    """Samples of ``z_G`` from the degenerate prior and from the ablation's."""
+    figure, (left, right) = plt.subplots(1, 2, figsize=(style.WIDTH, 2.8))
+    generator = torch.Generator().manual_seed(seed)
+    z = DegeneratePrior(2, 1, 1).sample(200, generator)
+    for k in range(2):
+        points = z.generating[z.mechanism[:, k] == 1].T
+        left.plot(*points, style.MARKERS[k], alpha=0.5, label=f"mechanism {k + 1}")
+    left.set(xlabel="$z_{G_1}$", ylabel="$z_{G_2}$", title="degenerate: one block each")
+    z = NonDegeneratePrior(3, 1, 1).sample(30_000, generator)
+    for k, line in enumerate(("-", "--", ":")):
+        values = z.generating[z.mechanism[:, k] == 1, 0].numpy()
+        label = f"mechanism {k + 1}"
+        right.hist(values, 40, density=True, histtype="step", ls=line, lw=1.6, label=label)
+    right.set(xlabel="$z_G$", ylabel="density", title="non-degenerate: one block for all")
+    right.set_xlim(-3, 4.5)
+    left.legend()
+    right.legend(loc="upper right")
+    return figure
+
+
+def _panels(grids: Sequence[NDArray[np.uint8]], titles: Sequence[str], columns: int) -> Figure:
+    """Grids of one width, in rows of ``columns``, top-aligned."""
+    rows = [grids[start : start + columns] for start in range(0, len(grids), columns)]
+    heights = [max(g.shape[0] / g.shape[1] for g in row) * style.WIDTH / columns for row in rows]
+    size = (style.WIDTH, 0.96 * sum(heights) + 0.3 * len(rows))
+    figure, panels = plt.subplots(
+        len(rows), columns, figsize=size, height_ratios=heights, squeeze=False
+    )
+    for axes, grid, title in zip(panels.flat, grids, titles, strict=False):
+        show_image(axes, grid, title)
+        axes.set_anchor("N")
+    for axes in panels.flat[len(grids) :]:
+        axes.set_visible(False)
+    return figure
+
+
+def _coordinate_names(record: Record) -> list[str]:
+    own, shared = record.config["block_size"], record.config["shared_size"]
+    blocks = [f"z_G {j + 1}" for j in range(own)] if own > 1 else ["z_G"]
+    return blocks + [f"z_T {j + 1}" for j in range(shared)]
+
+
+def traversals(record: Record | None, columns: int = 3) -> Figure:
+    """A panel for each coordinate and a row for each mechanism, with the best-matching measure."""
+    if record is None or "traversals.png" not in record.files:
+        return placeholder()
+    titles = []
+    for index, name in enumerate(_coordinate_names(record)):
+        symbol, _, number = name.partition(" ")
+        title = f"${symbol}$" + (f" no. {number}" if number else "")
+        if symbol == "z_G":
+            title += ": own block"
+        elif "correlations" in record.details:
+            r = np.array(record.details["correlations"][index])
+            best = int(np.abs(r).argmax())
+            title += f" ({record.details['measures'][best]}, r = {r[best]:.2f})"
+        titles.append(title)
+    return _panels(stored_traversals(record), titles, columns)
+
+
+def own_blocks(records: Mapping[str, Record | None]) -> Figure:
+    """The traversal of ``z_G`` in several runs, side by side."""
+    found = {
+        title: stored_traversals(record)[0]
+        for title, record in records.items()
+        if record is not None and "traversals.png" in record.files
+    }
+    return _panels(list(found.values()), list(found), len(found)) if found else placeholder()
+
+
+def mechanism_counts(record: Record | None) -> Figure:
+    """How many held-out images of each class each mechanism claims."""
+    if record is None:
+        return placeholder()
+    counts = np.array(record.details["counts"]).T
+    figure, axes = plt.subplots(figsize=(0.75 * style.WIDTH, 3.0))
+    figure.colorbar(axes.imshow(counts, cmap=style.SCORE_MAP, aspect="auto"), label="images")
+    mechanisms = np.arange(counts.shape[1])
+    axes.set_xticks(mechanisms, [str(k + 1) for k in mechanisms])
+    axes.set(xlabel="mechanism (row of the traversals)", ylabel="class", yticks=range(len(counts)))
+    return figure
+
+
+def stages(result: TableResult) -> Figure:
+    """Validation purity while the ICM objective trains, with and without the warm start."""
+    runs = [run for run in result.runs if run.record.curves.get("purity")]
+    if not runs:
+        return placeholder()
+    figure, axes = plt.subplots(figsize=(0.75 * style.WIDTH, 2.8))
+    rows = list(dict.fromkeys(run.row for run in runs))
+    for row, record in runs:
+        steps = np.array([0, *record.curves["probe_step"]], dtype=float)
+        purity = np.array([record.scores.get("start_purity"), *record.curves["purity"]], float)
+        index, label = rows.index(row), row if record.seed == 0 else None
+        axes.plot(steps, purity, color=f"C{index}", marker=style.MARKERS[index], label=label)
+    axes.set(xlabel="steps of the ICM objective", ylabel="validation purity", ylim=(0, 1.02))
+    axes.legend(loc="lower right")
+    return figure
+
+
+def correlation_frame(record: Record | None) -> pd.DataFrame:
+    """The correlation of each measure with each coordinate of the code."""
+    if record is None or "correlations" not in record.details:
+        return pd.DataFrame()
+    values, measures = record.details["correlations"], record.details["measures"]
+    return pd.DataFrame(values, _coordinate_names(record), measures).T
+
+
+def scores(records: Mapping[str, Record], *names: str) -> pd.DataFrame:
+    """Some scores of a few runs, beside each run's status."""
+    rows = {
+        title: {"status": record.status, **{name: record.scores.get(name) for name in names}}
+        for title, record in records.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def findings(
+    clusters: TableResult, stages: TableResult, separation: TableResult
+) -> dict[str, float]:
+    """The numbers that the prose quotes."""
+    found = {
+        f"{short}_{method.replace('-', '')}": clusters.mean(f"{dataset}: {method}", "purity")
+        for short, dataset in (
+            ("mnist", "mnist"),
+            ("fashion", "fashion-mnist"),
+            ("sprites", "sprites"),
+        )
+        for method in ("icm", "k-means")
+    }
+    rows = {"both": "both stages", "warm": "warm start only", "cold": "ICM objective only"}
+    rows["long"] = "ICM objective only, ten times as long"
+    for short, row in rows.items():
+        found[f"{short}_purity"] = stages.mean(row, "purity")
+        found[f"{short}_shifted"] = stages.mean(row, "accuracy_shifted")
+        found[f"{short}_glyphs"] = separation.mean(row, "purity")
+        for column in ("own from zG", "own from zT", "shared from zG", "shared from zT"):
+            found[f"{short}_{column.replace(' from z', '_')}"] = separation.mean(row, column)
+    return found
+
+
+def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
+    """What ``laptop`` changes, with a column for each of the paper's data sets."""
+    frames = {
+        dataset: profile_changes(
+            experiment, configure=partial(experiment.configure, dataset=dataset)
+        )
+        for dataset in ("mnist", "fashion-mnist", "sprites")
+    }
+    paper = pd.concat(frames.values())["paper"].groupby(level=0, sort=False).first()
+    paper.update({"steps": "200 epochs", "train_size": "all", "tree_images": "all"})
+    laptop = {f"laptop, {name}": frame["laptop"] for name, frame in frames.items()}
+    table = pd.DataFrame({"paper": paper, **laptop}).loc[paper.index]
+    return table.fillna("as paper").drop("reference", errors="ignore")

@@ -1,0 +1,1 @@
+"""The terms of the ICM objective and of the baselines' objectives."""

@@ -1,0 +1,1 @@
+"""The ICM model, its priors, and the VAE of its baselines."""

@@ -1,0 +1,161 @@
+"""The tables of the ICM paper, and those that this book adds to them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from blockid.experiments.tables import Job, Reader, Run, Table, from_each
+from blockid.papers.icm import plans
+from blockid.papers.icm.reading import trials
+from blockid.results.comparison import Observation
+from blockid.results.record import Record
+
+__all__ = ["DROPS", "TABLES"]
+
+#: The relative drop in accuracy of each of the paper's tables.
+DROPS = {"table-4": 0.1, "table-5": 0.2, "table-6": 0.4}
+
+_KINDS = {"latent": "cut on ICM's latents", "pixel": "measured from pixels"}
+_RETRAINING = (
+    "Representations are retrained inside the training range for thickness only; in the other "
+    "columns only the classifier is restricted."
+)
+_FROZEN = "Only the classifier is restricted to the training range."
+
+
+def _distances(runs: Sequence[Run], kind: str, drop: float) -> Iterator[Observation]:
+    for trial in trials(runs, kind):
+        yield Observation(trial.row, trial.column, trial.seed, *trial.distance(drop))
+
+
+def _accuracies(runs: Sequence[Run], kind: str, quantity: str) -> Iterator[Observation]:
+    for trial in trials(runs, kind):
+        yield Observation(trial.row, trial.column, trial.seed, getattr(trial, quantity))
+
+
+def _frozen_thickness(runs: Sequence[Run]) -> Iterator[Observation]:
+    for shift in plans.RETRAINED:
+        for trial in trials(runs, shift, retrained=False):
+            for drop in DROPS.values():
+                yield Observation(trial.row, f"{drop:.0%} drop", trial.seed, *trial.distance(drop))
+
+
+def _colour(runs: Sequence[Run]) -> Iterator[Observation]:
+    for trial in trials(runs, "colour"):
+        for unseen, accuracy in enumerate(trial.curves[0].accuracy):
+            yield Observation(trial.row, f"{unseen} unseen", trial.seed, accuracy)
+
+
+def _ablation(runs: Sequence[Run]) -> Iterator[Observation]:
+    for trial in trials(runs, "style"):
+        yield Observation(trial.row, "accuracy", trial.seed, trial.shifted)
+        yield Observation(trial.row, "in_range", trial.seed, trial.in_range)
+
+
+def _search(runs: Sequence[Run]) -> Iterator[Observation]:
+    for trial in trials(runs, "pixel", retrained=False):
+        yield Observation(trial.row, f"{trial.dataset}:in_range", trial.seed, trial.in_range)
+        yield Observation(trial.row, f"{trial.dataset}:shifted", trial.seed, trial.shifted)
+
+
+def _clusters(record: Record) -> dict[str, float]:
+    return {name: record.scores[name] for name in ("purity", "matched_accuracy", "nmi")}
+
+
+def _stage(record: Record) -> dict[str, float]:
+    cells = _clusters(record)
+    for quantity in ("in_range", "shifted"):
+        shifts = [shift for shift in record.config["shifts"] if shift.startswith("pixel:")]
+        values = np.array([record.scores[f"{shift}/{quantity}"] for shift in shifts], dtype=float)
+        cells[f"accuracy_{quantity}"] = float(values.mean())
+    return cells
+
+
+def _separation(record: Record) -> dict[str, float]:
+    cells = {"purity": record.scores["purity"]}
+    for part, symbol in (("own_block", "G"), ("shared", "T")):
+        cells[f"own from z{symbol}"] = record.scores[f"own_from_{part}"]
+        shared = [record.scores[f"{name}_from_{part}"] for name in ("thickness", "slant")]
+        cells[f"shared from z{symbol}"] = float(np.mean(shared))
+    return cells
+
+
+def _table(
+    name: str, title: str, plan: Callable[[str], list[Job]], read: Reader, caveat: str = ""
+) -> Table:
+    def caveats(profile: str) -> str:
+        if profile == "smoke":
+            return "Glyphs stand in for the paper's data."
+        reduced = "Reduced runs: narrower networks, fewer steps, and a warm start for ICM."
+        return f"{reduced} {caveat}".strip() if profile == "laptop" else ""
+
+    return Table(f"mechanisms/{name}", title, plan, read, caveats, lambda p: p == "smoke")
+
+
+def _shift_tables(kind: str) -> list[Table]:
+    suffix, plan = "" if kind == "latent" else "-pixel", partial(plans.shift_jobs, kind=kind)
+    caveat = _RETRAINING if kind == "latent" else _FROZEN
+    readers: dict[str, tuple[str, Reader]] = {
+        name: (
+            f"Shift distance for a {drop:.0%} relative drop in accuracy",
+            partial(_distances, kind=kind, drop=drop),
+        )
+        for name, drop in DROPS.items()
+    }
+    for name, title in (
+        ("in_range", "Accuracy inside the training range"),
+        ("shifted", "Mean accuracy of the bands outside the training range"),
+    ):
+        readers[name.replace("_", "-")] = title, partial(_accuracies, kind=kind, quantity=name)
+    return [
+        _table(name + suffix, f"{title}: shifts {_KINDS[kind]}", plan, read, caveat)
+        for name, (title, read) in readers.items()
+    ]
+
+
+TABLES = [
+    *_shift_tables("latent"),
+    *_shift_tables("pixel"),
+    _table(
+        "frozen",
+        "Shift distances under the paper's thickness shift, if only the classifier is restricted",
+        plans.frozen_jobs,
+        _frozen_thickness,
+    ),
+    _table(
+        "colour",
+        "Sprites: accuracy for the action, by the number of attributes in an unseen variant",
+        plans.colour_jobs,
+        _colour,
+    ),
+    _table(
+        "ablation",
+        "4 against 9: mean accuracy of the bands outside the training range, and accuracy inside",
+        plans.ablation_jobs,
+        _ablation,
+        _FROZEN,
+    ),
+    _table(
+        "search",
+        "The baselines' search: validation accuracy inside and outside the training range",
+        plans.search_jobs,
+        _search,
+        _FROZEN,
+    ),
+    _table("clusters", "Mechanisms against classes", plans.cluster_jobs, from_each(_clusters)),
+    _table("count", "Clusters by the number of mechanisms", plans.count_jobs, from_each(_clusters)),
+    _table(
+        "warm-start",
+        "Each stage of training alone: clusters, and accuracy averaged over the pixel shifts",
+        plans.warm_start_jobs,
+        from_each(_stage),
+        _FROZEN,
+    ),
+    _table(
+        "separation",
+        "Glyphs: R² of a figure's own parameter and of the shared factors, from each block",
+        plans.separation_jobs,
+        from_each(_separation),
+    ),
+]

@@ -1,0 +1,1 @@
+"""The training steps of ICM, of its baselines and of our warm start."""

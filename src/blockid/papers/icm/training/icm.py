@@ -1,0 +1,151 @@
+"""Training the ICM model: the four terms of its objective, against a WGAN-GP critic."""
+
+import math
+from collections.abc import Callable, Mapping
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor
+
+from blockid import plugins
+from blockid.papers.icm.losses.icm import critic_terms, latent_terms
+from blockid.papers.icm.models.icm import ICM
+from blockid.papers.icm.models.networks import Critic
+from blockid.papers.icm.training.recipe import Batches, Recipe
+from blockid.training.checkpoint import State
+from blockid.training.device import autocast
+from blockid.training.loop import History, Loop
+from blockid.training.optimisers import adam
+
+__all__ = ["ICMRecipe", "ICMTrainer"]
+
+BETAS = (0.5, 0.9)
+
+
+class ICMRecipe(Recipe):
+    """ICM's own settings. One step is a generator round and ``critic_steps`` critic updates.
+
+    The appendix gives the four ``λ``. The critic ratio, the penalty's weight and the weight decay
+    come from the authors' code. ``critic_speed`` and ``reuse_fakes`` are not in the paper: they
+    let a single, cheaper critic update keep up with the generator.
+    """
+
+    mechanism_weight: float = Field(default=30.0, ge=0, description="λ_C")
+    generating_weight: float = Field(default=10.0, ge=0, description="λ_G")
+    transforming_weight: float = Field(default=10.0, ge=0, description="λ_T")
+    reconstruction_weight: float = Field(default=0.05, ge=0, description="λ_R")
+    penalty_weight: float = Field(default=10.0, ge=0)
+    weight_decay: float = Field(default=2.5e-5, ge=0)
+    critic_steps: int = Field(default=5, ge=1)
+    critic_speed: float = Field(default=1.0, gt=0, description="multiplies its learning rate")
+    reuse_fakes: bool = Field(default=False, description="show the critic the generator's batch")
+
+    def step_count(self, images: int) -> int:
+        """An epoch counts the critic's batches, of which a step takes several."""
+        count = super().step_count(images)
+        return math.ceil(count / self.critic_steps) if self.steps is None else count
+
+
+class ICMTrainer:
+    """The three updates that make up one step. Batches are drawn with replacement.
+
+    A plug-in ``loss(encoded, drawn)`` of two :class:`.Latent` replaces the
+    three terms that recover the latent.
+
+    Args:
+        model: The generator and encoder, on the loop's device.
+        critic: The critic, likewise.
+        images: The training set as bytes, likewise.
+        recipe: The settings.
+        loop: The source of randomness and schedules.
+    """
+
+    def __init__(
+        self, model: ICM, critic: Critic, images: Tensor, recipe: ICMRecipe, loop: Loop
+    ) -> None:
+        self.model, self.critic = model, critic
+        self.recipe, self.loop, self.device = recipe, loop, images.device
+        self._batches = Batches(images, recipe, loop.generator)
+        self._loss = plugins.load(recipe.loss) if recipe.loss else None
+        rate, critic_rate = recipe.rate(loop), recipe.rate(loop, recipe.critic_speed)
+        self.optimiser = adam(model.parameters(), rate, BETAS, recipe.weight_decay)
+        self.critic_optimiser = adam(critic.parameters(), critic_rate, BETAS)
+
+    def run(
+        self, probe: Callable[[], Mapping[str, float]] | None = None, probes: int = 0
+    ) -> History:
+        """Take all the loop's steps."""
+        networks = {"model": self.model, "critic": self.critic}
+        optimisers = {"optimiser": self.optimiser, "critic_optimiser": self.critic_optimiser}
+        state: State = {**networks, **optimisers}
+        plain = not self.recipe.plugin_names()
+        return self.loop.run(self.step, state, probe=probe, probes=probes, capturable=plain)
+
+    def step(self) -> dict[str, Tensor]:
+        """Update the generator and encoder twice, and then the critic."""
+        self.model.train()
+        fake, terms = self._generation_update()
+        real = self._draw_real()
+        terms |= self._reconstruction_update(real)
+        self.model.eval()
+        for index in range(self.recipe.critic_steps):
+            if index > 0:
+                real = self._draw_real()
+            if index > 0 or not self.recipe.reuse_fakes:
+                fake = self._draw_fakes()
+            terms |= self._critic_update(real, fake)
+        return terms
+
+    def _generation_update(self) -> tuple[Tensor, dict[str, Tensor]]:
+        """Fool the critic with ``G(z)``, and recover ``z`` from it."""
+        recipe = self.recipe
+        drawn = self.model.prior.sample(recipe.batch_size, self.loop.generator, self.device)
+        with autocast(self.device, recipe.precision):
+            fake = self.model.generate(drawn)
+            scores, encoded = self.critic(fake), self.model.encode(fake)
+        terms = latent_terms(encoded, drawn)
+        if self._loss is not None:
+            recovery = self._loss(encoded, drawn)
+        else:
+            recovery = (
+                recipe.mechanism_weight * terms["mechanism"]
+                + recipe.generating_weight * terms["generating"]
+                + recipe.transforming_weight * terms["transforming"]
+            )
+        _descend(self.optimiser, recovery - scores.mean())
+        return fake.detach(), terms
+
+    def _reconstruction_update(self, real: Tensor) -> dict[str, Tensor]:
+        """Reproduce real images as ``G(E(x))``. The inactive blocks of ``ẑ_G`` are not masked."""
+        with autocast(self.device, self.recipe.precision):
+            encoded = self.model.encode(real)
+            logits = self.model.decoder(encoded.softened().joined())
+        error = F.binary_cross_entropy_with_logits(logits, real)
+        _descend(self.optimiser, self.recipe.reconstruction_weight * error)
+        return {"reconstruction": error}
+
+    def _critic_update(self, real: Tensor, fake: Tensor) -> dict[str, Tensor]:
+        mix = torch.rand(len(real), generator=self.loop.generator, device=self.device)
+        with autocast(self.device, self.recipe.precision):
+            terms = critic_terms(self.critic, real, fake, mix)
+        loss = self.recipe.penalty_weight * terms["penalty"] - terms["wasserstein"]
+        _descend(self.critic_optimiser, loss)
+        return terms
+
+    def _draw_real(self) -> Tensor:
+        return self._batches.take(self._batches.rows(self.recipe.batch_size))
+
+    @torch.no_grad()
+    def _draw_fakes(self) -> Tensor:
+        drawn = self.model.prior.sample(self.recipe.batch_size, self.loop.generator, self.device)
+        with autocast(self.device, self.recipe.precision):
+            return self.model.generate(drawn)
+
+
+def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    """One step down ``loss``, computing gradients for this optimiser's parameters alone."""
+    optimiser.zero_grad()
+    trained = [p for p in optimiser.param_groups[0]["params"] if p.requires_grad]
+    torch.autograd.backward(loss, inputs=trained)
+    optimiser.step()

@@ -1,0 +1,101 @@
+"""Training the ICM paper's baselines: VAE, β-VAE and Ada-GVAE."""
+
+from typing import Literal, Self
+
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor
+
+from blockid import plugins
+from blockid.papers.icm.losses.vae import average_shared, elbo_terms
+from blockid.papers.icm.models.vae import VAE
+from blockid.papers.icm.training.recipe import Batches, Recipe
+from blockid.training.device import autocast
+from blockid.training.loop import History, Loop
+from blockid.training.optimisers import adam
+
+__all__ = ["ClassPartners", "VAERecipe", "VAETrainer"]
+
+
+class VAERecipe(Recipe):
+    """The baselines' own settings. For Ada-GVAE a batch is ``batch_size / 2`` pairs."""
+
+    method: Literal["vae", "beta-vae", "ada-gvae"] = "vae"
+    beta: float = Field(default=1.0, gt=0)
+
+    @model_validator(mode="after")
+    def _check_method(self) -> Self:
+        if self.method == "vae" and self.beta != 1:
+            raise ValueError("a plain VAE has beta=1; set method=beta-vae to change it")
+        if self.method == "ada-gvae" and self.batch_size % 2:
+            raise ValueError("Ada-GVAE trains on pairs, so batch_size must be even")
+        return self
+
+
+class ClassPartners:
+    """Draws for each image a random partner of the same class.
+
+    The paper does not say how it pairs images for Ada-GVAE. These pairs use the labels, which ICM
+    and the other baselines never see.
+    """
+
+    def __init__(self, labels: Tensor, device: torch.device) -> None:
+        sizes = labels.bincount()
+        self._by_class = labels.argsort(stable=True).to(device)
+        self._first = (sizes.cumsum(0) - sizes)[labels].to(device)
+        self._size = sizes[labels].to(device)
+
+    def draw(self, rows: Tensor, generator: torch.Generator | None) -> Tensor:
+        """The partners' rows."""
+        draws = torch.randint(2**31 - 1, rows.shape, generator=generator, device=rows.device)
+        return self._by_class[self._first[rows] + draws % self._size[rows]]
+
+
+class VAETrainer:
+    """Minimises ``reconstruction + β · kl``. Only Ada-GVAE reads ``labels``, to form its pairs.
+
+    A plug-in ``loss(logits, images, mean, log_variance)`` replaces that objective.
+    """
+
+    def __init__(
+        self, model: VAE, images: Tensor, labels: Tensor, recipe: VAERecipe, loop: Loop
+    ) -> None:
+        self.model, self.recipe, self.loop, self.device = model, recipe, loop, images.device
+        self._batches = Batches(images, recipe, loop.generator)
+        self._loss = plugins.load(recipe.loss) if recipe.loss else None
+        self.optimiser = adam(model.parameters(), recipe.rate(loop))
+        paired = recipe.method == "ada-gvae"
+        self.partners = ClassPartners(labels, images.device) if paired else None
+
+    def run(self) -> History:
+        """Take all the loop's steps."""
+        self.model.train()
+        plain = not self.recipe.plugin_names()
+        return self.loop.run(
+            self.step, {"model": self.model, "optimiser": self.optimiser}, capturable=plain
+        )
+
+    def step(self) -> dict[str, Tensor]:
+        """One update on a batch drawn with replacement."""
+        recipe, generator, device = self.recipe, self.loop.generator, self.device
+        rows = self._batches.rows(recipe.batch_size // (2 if self.partners else 1))
+        if self.partners:
+            rows = torch.cat([rows, self.partners.draw(rows, generator)])
+        images = self._batches.take(rows)
+        with autocast(device, recipe.precision):
+            mean, log_variance = self.model.encode(images)
+        if self.partners:
+            pairs = mean.unflatten(0, (2, -1)), log_variance.unflatten(0, (2, -1))
+            mean, log_variance = (part.flatten(0, 1) for part in average_shared(*pairs))
+        noise = torch.randn(mean.shape, generator=generator, device=device)
+        with autocast(device, recipe.precision):
+            logits = self.model.decoder(mean + noise * (log_variance / 2).exp())
+        terms = elbo_terms(logits, images, mean, log_variance)
+        if self._loss is not None:
+            loss = self._loss(logits, images, mean, log_variance)
+        else:
+            loss = terms["reconstruction"] + recipe.beta * terms["kl"]
+        self.optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        self.optimiser.step()
+        return terms

@@ -1,0 +1,54 @@
+"""The shipped image records show what the chapters and the README say of them."""
+
+import pytest
+
+from blockid.experiments.registry import get_table
+from blockid.papers.content_style.images.claims import TRANSFORMATIONS
+from blockid.paths import project_root
+from blockid.results.comparison import agreement
+
+
+def load(name):
+    result = get_table(f"content-style/{name}").load("laptop")
+    assert not result.missing
+    return result
+
+
+@pytest.fixture
+def table_6():
+    return load("table-6")
+
+
+def test_table_6_agrees_with_the_paper_and_shuffled_rows_do_not(table_6):
+    frame = table_6.frame
+    assert agreement(frame).holds
+    assert not agreement(frame.assign(mean=frame["mean"].shift(frame["column"].nunique()))).holds
+
+
+def test_every_run_is_sound_and_within_a_quarter_of_an_hour(table_6):
+    assert {record.status for record in table_6.records} == {"ok"}
+    assert max(record.cpu_seconds for record in table_6.records) < 15 * 60
+
+
+def test_neighbours_keep_the_class_and_exact_partners_lose_it(table_6):
+    assert table_6.grid().loc[TRANSFORMATIONS, "class"].min() >= 0.9
+    assert load("exact-matching").grid()["class"].max() < 0.5
+
+
+def test_both_devices_help_and_a_longer_run_helps_most():
+    accuracy = load("remedies").grid()["class"]
+    assert accuracy[["no guide head", "plain stem"]].max() < accuracy["the recipe"] - 0.1
+    assert load("long-run").grid()["class"].item() > accuracy.max() + 0.1
+
+
+def test_the_height_survives_every_batch_size():
+    assert load("negatives").grid()["object_z"].min() > 0.5
+
+
+def test_the_readme_quotes_these_records(table_6):
+    readme = " ".join((project_root() / "README.md").read_text(encoding="utf-8").split())
+    found, hardest = agreement(table_6.frame), "da:crop-small+colour"
+    assert f"{found.agreeing} of the {found.decisive} cells" in readme
+    assert f"mean error of {found.mean_error:.2f}" in readme
+    assert f"accuracy {table_6.mean(hardest, 'class'):.2f}" in readme
+    assert f"{load('long-run').mean(hardest, 'class'):.2f} in one run" in readme

@@ -1,0 +1,1 @@
+from tests.data.conftest import mirror  # noqa: F401
