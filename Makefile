@@ -1,6 +1,7 @@
 # Every target sets up what it needs, given Python 3.11 or newer.
 PYTHON ?= python3
 PROFILE ?= laptop
+DEVICE ?= cpu
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
@@ -8,7 +9,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 .PHONY: book test lint unit smoke clean
 
 book: $(VENV)/.book ## build _build/html/index.html
-	$(BIN)/blockid build --profile $(PROFILE) --out _build
+	$(BIN)/blockid build --profile $(PROFILE) --device $(DEVICE) --out _build
 
 test: lint unit smoke ## everything that CI checks
 

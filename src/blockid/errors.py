@@ -1,13 +1,17 @@
-"""The error raised for a mistake that the user can correct."""
+"""The error for a mistake that the user can correct, and the warning about their machine."""
 
 import difflib
 from collections.abc import Iterable
 
-__all__ = ["UserError", "unknown"]
+__all__ = ["MachineWarning", "UserError", "unknown"]
 
 
 class UserError(ValueError):
     """Bad input. The message names the cause and the fix; commands exit with status 2."""
+
+
+class MachineWarning(RuntimeWarning, UserWarning):
+    """This machine lacks something, so the work takes a slower route. No build fails for it."""
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> UserError:

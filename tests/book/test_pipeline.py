@@ -18,7 +18,7 @@ def executed(monkeypatch, tmp_path):
     """Replaces the kernels and Sphinx, and lists the chapters that a build asks to have run."""
     calls = []
 
-    def execute(chapter, profile, environment):
+    def execute(chapter, profile, environment, device):
         calls.append((chapter.name, environment))
         if "raise" in chapter.source.read_text():
             raise BuildError(f"{chapter.name} broke")
@@ -98,6 +98,14 @@ def test_a_chapter_runs_again_only_when_something_it_reads_changes(project, exec
         assert rerun(project, executed) == []
 
 
+def test_a_chapter_is_remembered_for_each_kind_of_device(project, executed, monkeypatch):
+    monkeypatch.setattr("blockid.devices.resolve_device", lambda name: "cuda:0")
+    project.chapter("one")
+    assert rerun(project, executed) == ["one"]
+    assert rerun(project, executed, device="auto") == ["one"]
+    assert rerun(project, executed, device="cuda") == rerun(project, executed) == []
+
+
 def test_a_change_to_the_package_runs_every_chapter(project, executed, tmp_path):
     module = tmp_path / "package/__init__.py"
     module.write_text("a = 1")
@@ -128,7 +136,13 @@ def test_smoke_sees_no_stored_record(project, executed, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"profile": "lapto"}, "laptop"), ({"only": ["onee"]}, "one"), ({"jobs": 0}, "at least 1")],
+    [
+        ({"profile": "lapto"}, "laptop"),
+        ({"only": ["onee"]}, "one"),
+        ({"jobs": 0}, "at least 1"),
+        ({"device": "gpu"}, "Unknown device"),
+        ({"device": "cuda:99"}, "not available"),
+    ],
 )
 def test_a_bad_option_is_refused(project, executed, options, message):
     project.chapter("one")

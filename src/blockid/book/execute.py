@@ -13,6 +13,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+from blockid.book import notices
 from blockid.book.chapters import ChapterSource, write_notebook
 from blockid.book.toolchain import BuildError, without_colour
 
@@ -30,18 +31,24 @@ _QUIET_AND_SINGLE_THREADED = {
 _FAILED_START = "Kernel died before replying to kernel_info"
 
 
-def execute(chapter: ChapterSource, profile: str, environment: Mapping[str, str]) -> NotebookNode:
+def execute(
+    chapter: ChapterSource, profile: str, environment: Mapping[str, str], device: str = "cpu"
+) -> NotebookNode:
     """The executed notebook of ``chapter``, with ``environment`` added to the kernel's.
 
     Raises ``BuildError`` if a cell raises or writes to standard error, or if the kernel dies.
+    Notices about the machine are no failure, and are listed in the metadata as ``notices``.
     """
     defaults = {parameter.name: parameter.default for parameter in chapter.parameters()}
     if "profile" not in defaults:
         raise BuildError(f"{chapter.page}.py: the parameters cell does not set 'profile'")
     command = [sys.executable, "-m", "papermill", "in.ipynb", "out.ipynb", "--no-progress-bar"]
     command += ["--start-timeout", "300"]
-    if defaults["profile"].strip("\"'") != profile:
-        command += ["-r", "profile", profile]
+    for parameter, value in (("profile", profile), ("device", device)):
+        if defaults.get(parameter, value).strip("\"'") != value:
+            command += ["-r", parameter, value]
+    if device == "cpu":  # PyTorch would otherwise wake every card at the first backward pass
+        environment = {"CUDA_VISIBLE_DEVICES": "", **environment}
 
     with tempfile.TemporaryDirectory(prefix="blockid-chapter-") as name:
         folder = Path(name)
@@ -55,6 +62,7 @@ def execute(chapter: ChapterSource, profile: str, environment: Mapping[str, str]
                 break
         output = folder / "out.ipynb"
         notebook = nbformat.read(output, 4) if output.exists() else nbformat.v4.new_notebook()
+        notebook.metadata["notices"] = notices.read_notices(folder)
 
     _check_outputs(chapter, notebook)
     if process.returncode != 0:
@@ -62,6 +70,8 @@ def execute(chapter: ChapterSource, profile: str, environment: Mapping[str, str]
     for part in (notebook, *notebook.cells):  # timings and temporary paths
         part.metadata.pop("papermill", None)
         part.metadata.pop("execution", None)
+    # Left in a downloaded chapter, this cell would override the reader's own choice.
+    notebook.cells = [c for c in notebook.cells if c.source != '# Parameters\ndevice = "cpu"\n']
     return notebook
 
 
@@ -70,6 +80,8 @@ def _own_kernel(folder: Path) -> dict[str, str]:
     spec = folder / "jupyter" / "kernels" / "python3" / "kernel.json"
     spec.parent.mkdir(parents=True)
     argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    # What drivers and other native code print goes past Python, and stays out of the cells.
+    argv += ["--IPKernelApp.capture_fd_output=False", f"--ext={notices.__name__}"]
     spec.write_text(json.dumps({"argv": argv, "display_name": "Python 3", "language": "python"}))
     return {"JUPYTER_PATH": str(folder / "jupyter"), "IPYTHONDIR": str(folder / "ipython")}
 

@@ -41,16 +41,22 @@ def build(
     profile: str = "laptop",
     only: Sequence[str] = (),
     jobs: int | None = None,
+    device: str = "cpu",
 ) -> Path:
     """Build the project at ``root`` into ``out/html`` and return the path of the front page.
 
     ``only`` names chapters (``numerical``) or other pages (``book/glossary.md``) to preview on
-    their own. A failed build raises ``BuildError`` and leaves the previous site in place.
+    their own. The chapters' live runs take place on ``device``. A failed build raises
+    ``BuildError`` and leaves the previous site in place.
     """
     check_profile(profile)
     if jobs is not None and jobs < 1:
         raise UserError(f"--jobs must be at least 1, not {jobs}")
     chapters, preview = _select(root, only)
+    if device != "cpu":  # chosen once for all chapters, and only this needs PyTorch
+        from blockid.devices import resolve_device
+
+        device = str(resolve_device(device))
     out = out.expanduser().resolve()
     site, work = out / "html", out / ".blockid"
     if site.exists() and not (site / ".buildinfo").exists() and _holds_something(site):
@@ -66,8 +72,9 @@ def build(
         raise UserError(f"cannot write to {out} ({error.strerror}); choose another --out") from None
 
     with lock:
-        cache = ChapterCache(work / profile, root, reads_user_store=profile != "smoke")
-        _execute_stale(chapters, cache, profile, jobs or _default_jobs())
+        kept = work / profile / device.partition(":")[0]
+        cache = ChapterCache(kept, root, reads_user_store=profile != "smoke")
+        _execute_stale(chapters, cache, profile, device, jobs or _default_jobs())
         executed = {chapter: cache.path(chapter) for chapter in chapters}
         stage(root, work / "stage", executed, profile=profile, only=preview)
         _say("typesetting")
@@ -94,14 +101,15 @@ def _select(root: Path, only: Sequence[str]) -> tuple[list[ChapterSource], list[
 
 
 def _execute_stale(
-    chapters: list[ChapterSource], cache: ChapterCache, profile: str, jobs: int
+    chapters: list[ChapterSource], cache: ChapterCache, profile: str, device: str, jobs: int
 ) -> None:
     stale = [chapter for chapter in chapters if not cache.path(chapter).exists()]
     _say(f"{len(stale)} chapters to execute at {profile}, {len(chapters) - len(stale)} unchanged")
-    if stale:  # builds the font cache now, so that no kernel announces it on standard error
+    if stale:  # builds the font cache now, so that the kernels do not each build it
         import matplotlib.font_manager  # noqa: F401
 
     failures = []
+    notices: set[str] = set()
     with tempfile.TemporaryDirectory(prefix="blockid-home-") as empty:
         # Kernels run in folders of their own, where a relative path would mean something else.
         environment = {"BLOCKID_HOME": str(paths.home().resolve())}
@@ -112,7 +120,9 @@ def _execute_stale(
 
         def run(chapter: ChapterSource) -> None:
             start = time.monotonic()
-            cache.put(chapter, execute(chapter, profile, environment))
+            notebook = execute(chapter, profile, environment, device)
+            notices.update(notebook.metadata.pop("notices", ()))
+            cache.put(chapter, notebook)
             _say(f"  {chapter.name}: {time.monotonic() - start:.0f} s")
 
         pool = ThreadPoolExecutor(jobs)
@@ -127,6 +137,8 @@ def _execute_stale(
         finally:
             pool.shutdown(cancel_futures=True)
             cache.seal()
+    for notice in sorted(notices):
+        _say(f"note on this machine: {notice}")
     if failures:
         raise BuildError("\n\n".join(sorted(failures)))
 

@@ -12,6 +12,9 @@ HELP = "execute the chapters and build the book"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--profile", default="laptop", help="smoke, laptop (default) or paper")
     parser.add_argument(
+        "--device", default="cpu", help="for the live runs: cpu (default), cuda, mps or auto"
+    )
+    parser.add_argument(
         "--out",
         type=Path,
         default=Path("_build"),
@@ -39,7 +42,12 @@ def main(args: argparse.Namespace) -> int:
 
     try:
         index = build(
-            project_root(), args.out, profile=args.profile, only=args.only, jobs=args.jobs
+            project_root(),
+            args.out,
+            profile=args.profile,
+            only=args.only,
+            jobs=args.jobs,
+            device=args.device,
         )
     except BuildError as error:
         print(f"\nThe build failed.\n\n{error}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Choosing a device, and the arithmetic that networks use on it."""
+"""The arithmetic that networks use on a device, and its name in a record."""
 
 import platform
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from blockid.config import Precision
-from blockid.errors import UserError
+from blockid.devices import resolve_device
 
 __all__ = [
     "autocast",
@@ -18,28 +18,6 @@ __all__ = [
     "resolve_device",
     "tensor_float",
 ]
-
-
-def resolve_device(name: str | torch.device = "auto") -> torch.device:
-    """Turn ``auto``, ``cpu``, ``cuda``, ``cuda:N`` or ``mps`` into a device that is present."""
-    has_mps = torch.backends.mps.is_available()
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"
-    try:
-        device = torch.device(name)
-    except (RuntimeError, TypeError):
-        device = None
-    if device is None or device.type not in ("cpu", "cuda", "mps"):
-        raise UserError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N, mps.")
-    count = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(has_mps)}[device.type]
-    if (device.index or 0) >= count:
-        raise UserError(
-            f"The device {str(name)!r} is not available: PyTorch finds {count} of that kind. "
-            "Use the device 'auto' or 'cpu'."
-        )
-    if device.type == "cuda" and device.index is None:
-        return torch.device("cuda", torch.cuda.current_device())
-    return device
 
 
 def network_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
