@@ -98,8 +98,8 @@ def test_pixels_change_only_with_the_revision():
         ({"size": 0}, "size must"),
         ({"size": 64.0}, "size must"),
         ({"size": 10**6}, "size must"),
-        ({"device": "gpu"}, "unknown device"),
-        ({"device": "cuda:99"}, "cannot render"),
+        ({"device": "gpu"}, "Unknown device"),
+        ({"device": "cuda:99"}, "not available"),
     ],
 )
 def test_bad_input_is_refused(changes, message):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from blockid.data.augment.augmenter import tuned_backend
-from blockid.errors import UserError
+from blockid.errors import MachineWarning, UserError
 from blockid.jit import cached_jit
 
 __all__ = ["Neighbours"]
@@ -55,7 +55,7 @@ class Neighbours:
                 warnings.warn(
                     f"the {self.backend} neighbour search failed ({error}); "
                     "using the slower plain version",
-                    RuntimeWarning,
+                    MachineWarning,
                     stacklevel=2,
                 )
                 self.backend = "plain"

@@ -10,6 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from blockid.errors import MachineWarning
+
 __all__ = ["Store"]
 
 _SHARE_OF_MEMORY = 0.7  # the rest is left for the network
@@ -40,7 +42,7 @@ class Store:
             warnings.warn(
                 f"{images.nbytes / 1e9:.1f} GB of images do not fit on {device}; "
                 "each batch is read from the host instead, which is slower",
-                RuntimeWarning,
+                MachineWarning,
                 stacklevel=2,
             )
 

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from blockid.devices import resolve_device
 from blockid.errors import UserError, unknown
 from blockid.evaluation.kernel_ridge import ALPHAS, FOLDS, GAMMAS, column_r2, kernel_predict, search
 from blockid.evaluation.kernel_solvers import ridge_solve
@@ -18,11 +19,7 @@ __all__ = ["class_accuracy", "float64_device", "r2_scores"]
 
 def float64_device(device: str | torch.device) -> torch.device:
     """The device asked for, or the CPU in place of an Apple GPU, which lacks double precision."""
-    if str(device) == "cpu":
-        return torch.device("cpu")
-    from blockid.training.device import resolve_device
-
-    resolved = resolve_device(str(device))
+    resolved = resolve_device(device)
     return torch.device("cpu") if resolved.type == "mps" else resolved
 
 

@@ -6,6 +6,7 @@ import warnings
 import torch
 from torch import Tensor
 
+from blockid.errors import MachineWarning
 from blockid.losses._tiles import Contrast, contrast_by_differences, contrast_on_cpu
 
 __all__ = ["contrast", "fused_kernel_works"]
@@ -75,7 +76,7 @@ def _passes_check(device: torch.device, size: int) -> bool:
         warnings.warn(
             f"the fused InfoNCE kernel is unusable on {device} ({type(error).__name__}: {error}); "
             "using slower PyTorch operations, which give the same result",
-            RuntimeWarning,
+            MachineWarning,
             stacklevel=2,
         )
         return False

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from blockid.devices import resolve_device
 from blockid.errors import UserError
 from blockid.render.mesh import Mesh
 from blockid.render.scene import Scene
@@ -52,20 +53,7 @@ def check_size(size: int) -> int:
 
 def check_device(device: str | torch.device) -> torch.device:
     """Require a device that this machine has; ``"auto"`` takes the best."""
-    present = {
-        "cuda": torch.cuda.device_count,
-        "mps": lambda: int(torch.backends.mps.is_available()),
-        "cpu": lambda: 1,
-    }
-    if device == "auto":
-        return torch.device(next(kind for kind, count in present.items() if count()))
-    try:
-        chosen = torch.device(device)
-    except (RuntimeError, TypeError) as error:
-        raise UserError(f"unknown device {device!r}; use cpu, cuda, mps or auto") from error
-    if chosen.type not in present or (chosen.index or 0) >= present[chosen.type]():
-        raise UserError(f"cannot render on device '{chosen}' on this machine; use cpu or auto")
-    return chosen
+    return resolve_device(device)
 
 
 def draw_groups(

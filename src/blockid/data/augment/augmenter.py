@@ -13,6 +13,7 @@ from torch import Tensor
 
 from blockid.data.augment import plain
 from blockid.data.augment.plan import DRAWS, Augmentations, make_plan
+from blockid.errors import MachineWarning
 
 __all__ = ["Augmenter", "Backend", "tuned_backend"]
 
@@ -58,7 +59,7 @@ class Augmenter:
                 warnings.warn(
                     f"the {self.backend} augmentation kernels failed ({error}); "
                     "using the slower plain version",
-                    RuntimeWarning,
+                    MachineWarning,
                     stacklevel=2,
                 )
                 self.backend = "plain"
