@@ -43,6 +43,7 @@ sphinx:
       - sphinxcontrib.bibtex
       - blockid.book.extension
       - blockid.book.listings
+      - blockid.book.numbering
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
       - sphinx-mathjax-offline

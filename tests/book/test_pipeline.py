@@ -43,12 +43,15 @@ def rerun(project, executed, **options):
 
 
 def test_a_book_builds_and_a_broken_reference_then_fails_without_harming_it(project, tmp_path):
-    prose = "{cite:t}`wang2022` and {py:func}`blockid.errors.unknown`."
+    prose = "{cite:t}`wang2022` and {py:func}`blockid.errors.unknown`, {prf:ref}`second`."
+    boxes = "```{prf:lemma}\nOne.\n```\n\n```{prf:lemma}\n:label: second\nTwo.\n```\n"
+    project.page("theory", f"# Theory\n\n{boxes}")
     project.chapter("demo", f"print(6 * 7)\n{CAPTIONED}", prose=prose)
     before = sorted(project.root.rglob("*"))
     site = build(project.root, tmp_path / "out").parent
     page = (site / "notebooks/demo.html").read_text()
     assert "42" in page and "Wang" in page
+    assert ">Lemma B</a>" in page and ">Lemma B <" in (site / "book/theory.html").read_text()
     assert page.index("<i>picture") < page.rindex("The finding.") < page.index("<i>provenance")
     assert "../source/blockid.errors.html#L-" in page
     assert (site / "source/blockid.errors.html").exists()
