@@ -12,6 +12,7 @@ import yaml
 from nbformat import NotebookNode
 
 from blockid.book.chapters import ChapterSource, write_notebook
+from blockid.book.folding import fold_plumbing
 from blockid.book.repository import find_repository
 from blockid.book.toolchain import BuildError
 
@@ -64,6 +65,7 @@ def stage(
     (folder / "notebooks").mkdir(parents=True, exist_ok=True)
     for chapter, path in executed.items():
         notebook = nbformat.read(path, 4)
+        fold_plumbing(notebook)
         notebook.cells = [part for cell in notebook.cells for part in _split_after_figure(cell)]
         write_notebook(notebook, folder / f"{chapter.page}.ipynb")
         shutil.copyfile(chapter.source, folder / f"{chapter.page}.py")
