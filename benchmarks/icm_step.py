@@ -1,14 +1,16 @@
 """One training step of ICM and of a VAE at the paper's settings, against plain loops."""
 
 import itertools
+import statistics
 from collections.abc import Callable, Iterator
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
-from benchmarks import harness
+from benchmarks import harness, profiling
+from blockid.models import winograd
 from blockid.papers.icm.data.labelled import LabelledImages, load_labelled
 from blockid.papers.icm.experiments import icm, vae
 from blockid.papers.icm.losses.icm import autograd_input_gradient, gradient_penalty, latent_terms
@@ -21,8 +23,9 @@ from blockid.training.loop import Context, Loop
 METHOD = """The paper's networks for 28-pixel images, at batch 64, on glyphs held in memory. An ICM
 step is a generator round and five critic updates. Ours is the trainer's own call divided by its
 steps, in bfloat16 where the hardware has it, with logging, and graph capture on a GPU. The baseline
-is the same networks in float32, with a DataLoader, PyTorch's default Adam, and the gradient penalty
-by double backward. On a CPU both use one core."""
+is the same networks in float32 with PyTorch's own layers, a DataLoader, its default Adam, and the
+gradient penalty by double backward. The floor is our ICM step's matrix products and convolutions,
+recorded and then repeated with nothing between them. On a CPU all use one core."""
 
 ICM_CONFIG, VAE_CONFIG = icm.EXPERIMENT.configure("paper"), vae.EXPERIMENT.configure("paper")
 
@@ -40,10 +43,18 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     optimiser.step()
 
 
+def plain_layers(network: nn.Module) -> nn.Module:
+    """Give a network PyTorch's own convolutions back."""
+    for layer in network.modules():
+        if isinstance(layer, winograd.Conv2d | winograd.ConvTranspose2d):
+            layer.__class__ = type(layer).__base__
+    return network
+
+
 def plain_icm(data: LabelledImages, device: torch.device) -> Callable[[], None]:
     """The step that one would write straight from the appendix."""
     built = icm.build(ICM_CONFIG, data, device)
-    model, critic = (network.to(memory_format=torch.contiguous_format) for network in built)
+    model, critic = (plain_layers(n).to(memory_format=torch.contiguous_format) for n in built)
     optimiser = torch.optim.Adam(model.parameters(), 1e-3, (0.5, 0.9), weight_decay=2.5e-5)
     critic_optimiser = torch.optim.Adam(critic.parameters(), 1e-3, (0.5, 0.9))
     source = batches(data, device)
@@ -67,7 +78,7 @@ def plain_icm(data: LabelledImages, device: torch.device) -> Callable[[], None]:
 
 def plain_vae(data: LabelledImages, device: torch.device) -> Callable[[], None]:
     """Likewise for the VAE."""
-    model, source = VAE(20, data.shape).to(device), batches(data, device)
+    model, source = plain_layers(VAE(20, data.shape)).to(device), batches(data, device)
     optimiser = torch.optim.Adam(model.parameters(), 1e-3)
 
     def step() -> None:
@@ -98,7 +109,7 @@ def main() -> None:
     report = harness.Report("icm_step", "A training step of ICM and of a VAE", METHOD, device)
     data = load_labelled("glyphs", 400)
     for name, plain, ours, steps in (
-        ("ICM", plain_icm, our_icm, 2),
+        ("ICM", plain_icm, our_icm, 4),
         ("VAE", plain_vae, our_vae, 6),
     ):
         calls, steps = (steps, steps) if device.type == "cpu" else (30, 500)
@@ -108,6 +119,13 @@ def main() -> None:
             baseline=harness.measure(plain(data, device), device, repeats=1, calls=calls),
             ours=harness.timed(ours(data, device, steps).run, device)[0] / steps,
         )
+    if device.type == "cpu":
+        step = our_icm(data, device, 1).step
+        products = profiling.products_alone(step)
+        ratios = [harness.timed(step)[0] / harness.timed(products)[0] for _ in range(5)]
+        report.limit("ICM, over its floor", ours=statistics.median(ratios), unit="×", at_most=1.5)
+        for part, share in profiling.shares(step).items():
+            report.limit(f"ICM, time in {part}", ours=share, unit="%")
     report.save()
 
 

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from blockid.errors import UserError
+from blockid.models import winograd
 from blockid.models.plugged import build_encoder
 
 __all__ = ["Critic", "Decoder", "Encoder", "ImageShape", "greyscale", "make_encoder"]
@@ -77,9 +78,9 @@ class Decoder(nn.Module):
             self.dense.extend([nn.BatchNorm1d(after), nn.LeakyReLU(SLOPE)])
         self.upsample = nn.Sequential()
         for before, after in pairwise(widths):
-            self.upsample.append(nn.ConvTranspose2d(before, after, 4, 2, 1, bias=False))
+            self.upsample.append(winograd.ConvTranspose2d(before, after, 4, 2, 1, bias=False))
             self.upsample.extend([nn.BatchNorm2d(after), nn.LeakyReLU(SLOPE)])
-        self.upsample.append(nn.ConvTranspose2d(widths[-1], shape[0], 4, 2, 1))
+        self.upsample.append(winograd.ConvTranspose2d(widths[-1], shape[0], 4, 2, 1))
         _initialise(self, generator)
 
     def forward(self, z: Tensor) -> Tensor:
@@ -102,7 +103,7 @@ class Encoder(nn.Module):
         widths = _stage_widths(shape, width)
         self.padding, self.side = (0, 5) if shape[1] == 28 else (1, 8)
         self.convolutions = nn.ModuleList(
-            nn.Conv2d(before, after, 4, 2, self.padding)
+            winograd.Conv2d(before, after, 4, 2, self.padding)
             for before, after in pairwise([shape[0], *widths])
         )
         self.dense = nn.Linear(widths[-1] * self.side**2, hidden)
@@ -113,7 +114,7 @@ class Encoder(nn.Module):
         """The input, followed by the output of every leaky ReLU."""
         layers = [images]
         for convolution in self.convolutions:
-            layers.append(F.leaky_relu(convolution(layers[-1]), SLOPE))
+            layers.append(F.leaky_relu_(convolution(layers[-1]), SLOPE))
         return [*layers, F.leaky_relu(self.dense(_to_rows(layers[-1])), SLOPE)]
 
     def forward(self, images: Tensor) -> Tensor:
@@ -170,17 +171,20 @@ class Critic(Encoder):
         for index in reversed(range(len(self.convolutions))):
             before, after = maps[index], maps[index + 1]
             # A stride-2 convolution never reads the last row and column of an odd-sized map.
-            gradient = F.conv_transpose2d(
+            gradient = winograd.conv_transpose2d(
                 _through_relu(gradient, after),
                 self.convolutions.get_parameter(f"{index}.weight"),
+                bias=None,
                 stride=2,
                 padding=self.padding,
-                output_padding=before.shape[-1] % 2,
+                spare=before.shape[-1] % 2,
             )
         return gradient.float()
 
 
 def _through_relu(gradient: Tensor, activation: Tensor) -> Tensor:
     """Scale ``gradient`` by the slope that each unit of a leaky ReLU took."""
-    slopes = torch.where(activation > 0, 1.0, SLOPE)
-    return gradient * slopes.to(gradient.dtype)
+    scaled: Tensor = torch.ops.aten.leaky_relu_backward(
+        gradient, activation.to(gradient.dtype), SLOPE, True
+    )
+    return scaled

@@ -12,6 +12,7 @@ from blockid import plugins
 from blockid.papers.icm.losses.icm import critic_terms, latent_terms
 from blockid.papers.icm.models.icm import ICM
 from blockid.papers.icm.models.networks import Critic
+from blockid.papers.icm.models.priors import Latent
 from blockid.papers.icm.training.recipe import Batches, Recipe
 from blockid.training.checkpoint import State
 from blockid.training.device import autocast
@@ -88,22 +89,19 @@ class ICMTrainer:
         fake, terms = self._generation_update()
         real = self._draw_real()
         terms |= self._reconstruction_update(real)
-        self.model.eval()
-        for index in range(self.recipe.critic_steps):
-            if index > 0:
-                real = self._draw_real()
-            if index > 0 or not self.recipe.reuse_fakes:
-                fake = self._draw_fakes()
-            terms |= self._critic_update(real, fake)
+        for batch in zip(*self._critic_batches(real, fake), strict=True):
+            terms |= self._critic_update(*batch)
         return terms
 
     def _generation_update(self) -> tuple[Tensor, dict[str, Tensor]]:
         """Fool the critic with ``G(z)``, and recover ``z`` from it."""
         recipe = self.recipe
-        drawn = self.model.prior.sample(recipe.batch_size, self.loop.generator, self.device)
+        drawn = self._draw_latents()
         with autocast(self.device, recipe.precision):
             fake = self.model.generate(drawn)
+            self.critic.requires_grad_(False)
             scores, encoded = self.critic(fake), self.model.encode(fake)
+            self.critic.requires_grad_(True)
         terms = latent_terms(encoded, drawn)
         if self._loss is not None:
             recovery = self._loss(encoded, drawn)
@@ -125,8 +123,26 @@ class ICMTrainer:
         _descend(self.optimiser, self.recipe.reconstruction_weight * error)
         return {"reconstruction": error}
 
-    def _critic_update(self, real: Tensor, fake: Tensor) -> dict[str, Tensor]:
-        mix = torch.rand(len(real), generator=self.loop.generator, device=self.device)
+    def _critic_batches(self, real: Tensor, fake: Tensor) -> tuple[list[Tensor], ...]:
+        """Real images, fakes and mixing weights for each of the step's critic updates.
+
+        The generator rests meanwhile, in evaluation mode, so one pass draws all the fakes.
+        """
+        recipe, size = self.recipe, self.recipe.batch_size
+        reals, fakes, latents, mixes = [real], [fake] if recipe.reuse_fakes else [], [], []
+        for index in range(recipe.critic_steps):
+            if index >= len(reals):
+                reals.append(self._draw_real())
+            if index >= len(fakes):
+                latents.append(self._draw_latents().joined())
+            mixes.append(torch.rand(size, generator=self.loop.generator, device=self.device))
+        if latents:
+            with torch.no_grad(), autocast(self.device, recipe.precision):
+                drawn = self.model.prior.split(torch.cat(latents))
+                fakes += self.model.eval().generate(drawn).split(size)
+        return reals, fakes, mixes
+
+    def _critic_update(self, real: Tensor, fake: Tensor, mix: Tensor) -> dict[str, Tensor]:
         with autocast(self.device, self.recipe.precision):
             terms = critic_terms(self.critic, real, fake, mix)
         loss = self.recipe.penalty_weight * terms["penalty"] - terms["wasserstein"]
@@ -136,11 +152,8 @@ class ICMTrainer:
     def _draw_real(self) -> Tensor:
         return self._batches.take(self._batches.rows(self.recipe.batch_size))
 
-    @torch.no_grad()
-    def _draw_fakes(self) -> Tensor:
-        drawn = self.model.prior.sample(self.recipe.batch_size, self.loop.generator, self.device)
-        with autocast(self.device, self.recipe.precision):
-            return self.model.generate(drawn)
+    def _draw_latents(self) -> Latent:
+        return self.model.prior.sample(self.recipe.batch_size, self.loop.generator, self.device)
 
 
 def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
