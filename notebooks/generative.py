@@ -119,7 +119,7 @@ chapter.figure(draw.fibres())
 # ```
 
 # %%
-verify("block-determinant", "helix", seed=chapter.seed)
+verify("block-determinant", "helix", "exact-alignment", seed=chapter.seed)
 
 # %% [markdown]
 # ## Training both models

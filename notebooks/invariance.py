@@ -130,7 +130,7 @@ checks
 chapter.glue(psi=checks.case("psi-is-positive", "P(ψ > 0)"))
 
 # %% [markdown]
-# The second check follows Step 3 for $u = c + 0.1\,s_2$. The views disagree in a share {glue:text}`psi:.3f` of pairs, which is how often $s_2$ changes. The size of the coefficient plays no part: the lemma is about exact invariance, and any dependence at all is detected.
+# The second check follows Step 3 for a code that is $c$ plus a small bump, which reads $s_2$ only where both lie between 0 and 1. The views disagree in a share {glue:text}`psi:.3f` of pairs, and the bound is the proof's integral over the pairs with an end under the bump. The bump's height plays no part: the lemma is about exact invariance. The control shows why (ii) is needed. Where no latent ever falls, a code may do as it likes.
 #
 # ## A style variable that never changes
 #

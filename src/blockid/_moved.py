@@ -91,6 +91,10 @@ MODULES: dict[str, str | None] = {
 NAMES: dict[str, dict[str, str]] = {
     "book.chapters": {"Chapter": "book.chapters:ChapterSource"},
     "data.augment.plan": {"Recipe": "data.augment.plan:Augmentations"},
+    "papers.content_style.checks.counterexamples": {
+        name: f"papers.content_style.checks.repairs:{name}"
+        for name in ("jacobian_bound", "one_sheet", "wrap_is_not_proper")
+    },
     "papers.icm.models.networks": {"ImageEncoder": "papers.icm.models.networks:Encoder"},
     "papers.icm.reading": {"Trial": "papers.icm.reading:ShiftRun"},
 }

@@ -50,7 +50,13 @@ def test_details_are_strict_json(monkeypatch, capsys):
     (entry,) = json.loads(capsys.readouterr().out)
     assert entry["seed"] == 3
     assert entry["measurements"] == [
-        {"name": "error", "required": "at most 1", "value": None, "control_value": 2}
+        {
+            "name": "error",
+            "required": "at most 1",
+            "value": None,
+            "control_value": 2,
+            "aimed": False,
+        }
     ]
 
 

@@ -56,10 +56,10 @@ def _describe(result: "CheckResult", details: bool) -> str:
     verdict = "ok" if result.ok else "CONTROL PASSED" if result.passed else "FAILED"
     lines = [f"  {verdict}  {result.check.name}: {result.check.statement}"]
     if details:
-        lines.append(f"      Control: {result.check.control}")
+        lines.append(f"      {result.check.control_in_full}")
         lines += [
             f"      {name}: {case.value:.4g} (required {case.requirement}; "
-            f"control {result.control[name].value:.4g})"
+            f"control {result.control[name].value:.4g}{', aimed at' if case.aimed else ''})"
             for name, case in result.case.items()
         ]
     return "\n".join(lines)

@@ -43,7 +43,7 @@ def _verdict(result: CheckResult) -> str:
 
 _REPORT = Environment(autoescape=True, trim_blocks=True).from_string("""\
 {% macro cell(m) %}
-<td style="white-space: nowrap">{{ "%.4g" | format(m.value) }} {{ "✓" if m.holds else "✗" }}</td>
+<td style="white-space: nowrap">{{ "%.3g" | format(m.value) }} {{ "✓" if m.holds else "✗" }}</td>
 {% endmacro %}
 {% for name, result in results.items() %}
 <p class="blockid-title"><strong>{{ result.check.statement }}</strong></p>
@@ -53,11 +53,16 @@ _REPORT = Environment(autoescape=True, trim_blocks=True).from_string("""\
 <th scope="col">control</th></tr></thead>
 <tbody>
 {% for label, m in result.case.items() %}
-<tr><th scope="row">{{ label }}</th><td>{{ m.requirement }}</td>
+<tr><th scope="row" style="white-space: normal">{{ label }}{{ " ◎" if m.aimed }}</th>
+<td style="white-space: normal">{{ m.requirement }}</td>
 {{ cell(m) }}{{ cell(result.control[label]) }}</tr>
 {% endfor %}
 </tbody></table></div>
-<p class="blockid-notes">Control: {{ result.check.control }} The check {{ verdict(result) }}.
+<p class="blockid-notes">{{ result.check.control_in_full }}
+{% if result.case.values() | selectattr("aimed") | list %}
+It has to break the bounds marked ◎.
+{% endif %}
+The check {{ verdict(result) }}.
 <code>blockid verify {{ name }} --seed {{ result.seed }} --details</code></p>
 {% endfor %}
 """)

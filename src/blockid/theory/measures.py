@@ -6,7 +6,7 @@ import torch
 from scipy import spatial, stats
 from torch import Tensor
 
-__all__ = ["collision_rate", "histogram_entropy", "jacobian", "uniformity_p_value"]
+__all__ = ["collision_rate", "histogram_entropy", "jacobian", "neighbour_r2", "uniformity_p_value"]
 
 
 def _cell_counts(u: Tensor, bins: int) -> Tensor:
@@ -50,9 +50,21 @@ def collision_rate(codes: Tensor, content: Tensor) -> float:
     thousands of points in two dimensions the rate is near 0 for an injective smooth code, and
     near :math:`1 - 1/m` for one that merges :math:`m` distant, equally likely sheets.
     """
+    distance = ((content - content[_nearest(codes)]) / content.std(dim=0)).norm(dim=1)
+    return float((distance > 1).double().mean())
+
+
+def neighbour_r2(codes: Tensor, target: Tensor) -> float:
+    """The R² of the best possible predictor of a scalar ``target`` from the code.
+
+    Neighbours in code space are nearly independent draws given one code, so half of their mean
+    squared difference estimates the variance that the code leaves unexplained.
+    """
+    return float(1 - (target - target[_nearest(codes)]).square().mean() / 2 / target.var())
+
+
+def _nearest(codes: Tensor) -> Tensor:
     points = codes.detach().cpu().numpy()
     _, nearest = spatial.KDTree(points).query(points, k=2)
     first, second = torch.from_numpy(nearest).T
-    neighbour = torch.where(first == torch.arange(len(points)), second, first)  # ties reorder them
-    distance = ((content - content[neighbour]) / content.std(dim=0)).norm(dim=1)
-    return float((distance > 1).double().mean())
+    return torch.where(first == torch.arange(len(points)), second, first)  # ties reorder them

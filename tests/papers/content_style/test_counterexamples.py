@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from scipy import integrate
+from scipy import integrate, special
 
 from blockid.losses import info_nce
+from blockid.papers.content_style.theory.complex_erf import preimages
 from blockid.papers.content_style.theory.counterexamples import (
     FOLD,
     PERIODIC,
@@ -13,9 +14,16 @@ from blockid.papers.content_style.theory.counterexamples import (
 )
 from blockid.papers.content_style.theory.infonce import excess_loss
 from blockid.papers.content_style.theory.invariance import monomial_names
+from blockid.papers.content_style.theory.uniform_codes import zigzags
 from blockid.papers.icm import theory as mechanisms
 from blockid.theory import normal
-from blockid.theory.measures import collision_rate, histogram_entropy, jacobian, uniformity_p_value
+from blockid.theory.measures import (
+    collision_rate,
+    histogram_entropy,
+    jacobian,
+    neighbour_r2,
+    uniformity_p_value,
+)
 
 
 @pytest.fixture
@@ -51,6 +59,38 @@ def test_the_kinked_density_is_normalised():
 def test_symmetries_preserve_volume_in_the_whole_space(h, generator):
     determinant = jacobian(h, normal.sample(100, 6, generator)).det()
     torch.testing.assert_close(determinant.abs(), torch.ones_like(determinant))
+
+
+def test_the_swirl_is_a_diffeomorphism_that_keeps_the_normal_density(generator):
+    z = normal.sample(5000, 6, generator)
+    image = mechanisms.swirl(z)
+    ratio = (normal.log_pdf(z) - normal.log_pdf(image)).sum(dim=1).exp()
+    torch.testing.assert_close(jacobian(mechanisms.swirl, z).det(), ratio)
+    assert (image - z).abs().max() > 0.5
+
+
+def test_influences_have_their_exact_means(generator):
+    z, label = mechanisms.sample_prior(50_000, generator)
+    rotation, exchange = (
+        mechanisms.block_influence(h, z[label == 0])[0, 2]
+        for h in (mechanisms.rotation, mechanisms.exchange)
+    )
+    assert [rotation, exchange] == pytest.approx([2, (1 - np.exp(-2)) / 2], rel=0.03)
+
+
+def test_newton_finds_the_tabulated_zeros_of_the_error_function():
+    zeros = preimages(0, np.array([0.1, 0.2, 1.4 + 1.9j, 2.2 + 2.6j]))
+    np.testing.assert_allclose(zeros, [0, *special.erf_zeros(2)], atol=1e-9)
+
+
+def test_the_uniform_zigzags_of_two_pieces_are_two_lines_and_two_tents():
+    slopes = zigzags(torch.tensor([0, 0.5, 1], dtype=torch.float64))
+    assert sorted(slopes.tolist()) == [[-2, 2], [-1, -1], [1, 1], [2, -2]]
+
+
+def test_neighbours_estimate_the_best_score(generator):
+    signal, noise = normal.sample(20_000, 2, generator).T
+    assert neighbour_r2(signal[:, None], signal + noise) == pytest.approx(0.5, abs=0.03)
 
 
 def test_excess_loss_is_info_nce(generator):

@@ -1,8 +1,8 @@
 """Numerical and symbolic checks of each step of the proofs, each with a negative control.
 
 A check is evidence, not proof. It makes the same measurements twice: on a case where its statement
-should hold, and on a control where an ingredient has been removed. The case must meet every bound,
-and the control must break at least one.
+should hold, and on a control where one assumption has been removed. The case must meet every bound,
+and the control must break those that it aims at.
 
 >>> result = run_check("helix")
 >>> result.passed, result.control_failed

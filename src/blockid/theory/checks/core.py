@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -17,6 +17,7 @@ __all__ = [
     "CheckResult",
     "Measurement",
     "Trial",
+    "aim",
     "at_least",
     "at_most",
     "check",
@@ -41,11 +42,18 @@ class Measurement:
     value: float
     low: float = -math.inf
     high: float = math.inf
+    #: Whether the negative control has to break this bound.
+    aimed: bool = False
 
     @property
     def holds(self) -> bool:
         """Whether the value is in the interval."""
         return self.low <= self.value <= self.high
+
+    @property
+    def broken(self) -> bool:
+        """Whether the value is outside the interval. A NaN is neither inside nor outside."""
+        return self.value < self.low or self.value > self.high
 
     @property
     def requirement(self) -> str:
@@ -57,6 +65,11 @@ class Measurement:
         if self.high == math.inf:
             return f"at least {self.low:g}"
         return f"{self.low:.6g} to {self.high:.6g}"
+
+
+def aim(measurement: Measurement) -> Measurement:
+    """Mark a bound as one that the negative control has to break."""
+    return replace(measurement, aimed=True)
 
 
 def at_most(name: str, value: Tensor | float, bound: float) -> Measurement:
@@ -107,6 +120,7 @@ class Check:
         statement: What is checked.
         control: What the negative control changes.
         measure: Makes the measurements of one side.
+        removes: The one assumption that the control takes away, such as ``"condition (iii)"``.
     """
 
     name: str
@@ -114,6 +128,14 @@ class Check:
     statement: str
     control: str
     measure: Measure
+    removes: str = ""
+
+    @property
+    def control_in_full(self) -> str:
+        """What the control removes, and how."""
+        if not self.removes:
+            return f"Control: {self.control}"
+        return f"The control removes {self.removes}. {self.control}"
 
     def run(self, seed: int = 0) -> "CheckResult":
         """Measure the case and the control, on the CPU."""
@@ -124,11 +146,14 @@ class Check:
         return CheckResult(self, seed, case, control)
 
 
-def check(result: str, statement: str, *, control: str) -> Callable[[Measure], Check]:
+def check(
+    result: str, statement: str, *, control: str, removes: str = ""
+) -> Callable[[Measure], Check]:
     """Turn a function that yields measurements into a check of the same name."""
 
     def wrap(measure: Measure) -> Check:
-        return Check(measure.__name__.replace("_", "-"), result, statement, control, measure)
+        name = measure.__name__.replace("_", "-")
+        return Check(name, result, statement, control, measure, removes)
 
     return wrap
 
@@ -154,8 +179,9 @@ class CheckResult:
 
     @property
     def control_failed(self) -> bool:
-        """Whether the control breaks a bound, as it should. A NaN does not count."""
-        return any(not m.holds and not math.isnan(m.value) for m in self.control.values())
+        """Whether the control breaks every bound that it aims at, or any if it names none."""
+        aimed = [m.broken for m in self.control.values() if m.aimed]
+        return all(aimed) if aimed else any(m.broken for m in self.control.values())
 
     @property
     def ok(self) -> bool:
@@ -178,12 +204,14 @@ class CheckResult:
                 "required": measurement.requirement,
                 "value": _finite_or_none(measurement.value),
                 "control_value": _finite_or_none(self.control[name].value),
+                "aimed": measurement.aimed,
             }
             for name, measurement in self.case.items()
         ]
         return summary | {
             "result": self.check.result,
             "control": self.check.control,
+            "removes": self.check.removes,
             "seed": self.seed,
             "measurements": measurements,
         }

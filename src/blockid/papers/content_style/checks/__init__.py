@@ -6,6 +6,7 @@ from blockid.papers.content_style.checks import (
     generative,
     invariance,
     maximum_entropy,
+    repairs,
 )
 from blockid.theory.checks.core import checks_in
 
@@ -14,6 +15,6 @@ __all__ = ["CHECKS"]
 #: In the order of the book.
 CHECKS = [
     check
-    for module in (invariance, generative, darmois, maximum_entropy, counterexamples)
+    for module in (invariance, generative, darmois, maximum_entropy, counterexamples, repairs)
     for check in checks_in(vars(module))
 ]

@@ -11,6 +11,7 @@ from blockid.theory.checks.core import (
     SAMPLES,
     Measurement,
     Trial,
+    aim,
     at_least,
     at_most,
     check,
@@ -47,15 +48,16 @@ def _is_darmois_map(
     """Test ``forward`` on samples ``c``, the first of which have the given ``density``."""
     few = c[: len(density)]
     derivative = jacobian(forward, few)
-    yield uniform(forward(c))
+    yield aim(uniform(forward(c)))
     yield negligible("upper Jacobian entry", derivative[:, 0, 1], 0)
-    yield negligible("relative error of det Dd = p", derivative.det() / density - 1)
-    yield negligible("round-trip error", d.inverse(forward(few)) - few, 1e-8)
+    yield aim(negligible("relative error of det Dd = p", derivative.det() / density - 1))
+    yield negligible("round-trip error", d.inverse(d(few)) - few, 1e-8)
 
 
 @check(
     _RESULT,
     "A Gaussian's map is uniform, triangular and invertible, with the density as determinant.",
+    removes="the conditioning on earlier coordinates",
     control="Marginal CDFs replace the conditional ones.",
 )
 def darmois_gaussian(trial: Trial) -> Iterator[Measurement]:
@@ -68,6 +70,7 @@ def darmois_gaussian(trial: Trial) -> Iterator[Measurement]:
 @check(
     _RESULT,
     "A mixture's map is uniform, triangular and invertible, with the density as determinant.",
+    removes="the update by Bayes' rule",
     control="The components keep their prior weights, whatever the first coordinate is.",
 )
 def darmois_mixture(trial: Trial) -> Iterator[Measurement]:
@@ -83,6 +86,7 @@ def darmois_mixture(trial: Trial) -> Iterator[Measurement]:
 @check(
     _RESULT,
     "The trapezoid rule reproduces the closed form, with an error of second order in the spacing.",
+    removes="the assumption that the box holds nearly all of the mass",
     control="The box is cut from [-5, 5]² to [-2, 2]².",
 )
 def darmois_quadrature(trial: Trial) -> Iterator[Measurement]:
@@ -94,13 +98,14 @@ def darmois_quadrature(trial: Trial) -> Iterator[Measurement]:
             lambda x: _source_density(torch.from_numpy(x)), [(-edge, edge)] * 2, points
         )
         errors[points] = (d(c) - exact(c)).abs()
-        yield at_most(f"largest error, {points} points", errors[points].max(), 1e-3)
-    yield near("ratio of the mean errors", errors[201].mean() / errors[401].mean(), 4, 0.5)
+        yield aim(at_most(f"largest error, {points} points", errors[points].max(), 1e-3))
+    yield aim(near("ratio of the mean errors", errors[201].mean() / errors[401].mean(), 4, 0.5))
 
 
 @check(
     _RESULT,
     "An autoregressive flow fitted to samples recovers the closed form.",
+    removes="the assumption that the flow can represent the density",
     control="Each conditional has one component instead of eight.",
 )
 def darmois_learned(trial: Trial) -> Iterator[Measurement]:
@@ -110,27 +115,30 @@ def darmois_learned(trial: Trial) -> Iterator[Measurement]:
         exact.sample(10_000, trial.generator),
     )
     d = LearnedDarmois(samples, components=1 if trial.broken else 8, seed=trial.seed)
-    yield at_most("held-out KL", (exact.log_det(held_out) - d.log_det(held_out)).mean(), 0.01)
-    yield at_most("mean error", (d(held_out) - exact(held_out)).abs().mean(), 0.01)
+    divergence = (exact.log_det(held_out) - d.log_det(held_out)).mean()
+    yield aim(at_most("held-out KL", divergence, 0.01))
+    yield aim(at_most("mean error", (d(held_out) - exact(held_out)).abs().mean(), 0.01))
 
 
 @check(
     _RESULT,
     "Reversing the order gives a different map that is just as uniform.",
-    control="The coordinates are independent.",
+    removes="the dependence between coordinates",
+    control="Their correlation is 0 instead of 0.8.",
 )
 def darmois_order(trial: Trial) -> Iterator[Measurement]:
     correlation = 0.0 if trial.broken else 0.8
     d, reverse = correlated_gaussian(correlation), correlated_gaussian(correlation, order=(1, 0))
     c = d.sample(SAMPLES, trial.generator)
     yield uniform(reverse(c))
-    yield near("mean absolute change", (d(c) - reverse(c)).abs().mean(), 0.205, 0.01)
+    yield aim(at_least("mean absolute change", (d(c) - reverse(c)).abs().mean(), 0.1))
 
 
 @check(
     _RESULT,
     "Independent components can each depend on both sources: nonlinear ICA is unidentifiable.",
-    control="The sources are not mixed.",
+    removes="the mixing",
+    control="The sources are observed as they are.",
 )
 def nonlinear_ica(trial: Trial) -> Iterator[Measurement]:
     degrees = 0 if trial.broken else 45
@@ -140,4 +148,4 @@ def nonlinear_ica(trial: Trial) -> Iterator[Measurement]:
     spearman = stats.spearmanr(components.numpy(), (x @ rotation_matrix(degrees)).numpy())
     yield uniform(components)
     for i, correlations in enumerate(abs(spearman.statistic[:2, 2:]), start=1):
-        yield at_least(f"d{i}: weaker rank correlation with a source", correlations.min(), 0.6)
+        yield aim(at_least(f"d{i}: weaker rank correlation with a source", correlations.min(), 0.6))

@@ -13,9 +13,11 @@ import torch
 from torch import Tensor
 
 from blockid.theory import normal
+from blockid.theory.measures import jacobian
 
 __all__ = [
     "FOLD",
+    "FOLD_QUANTILES",
     "PERIODIC",
     "SQUARING",
     "TWOFOLD",
@@ -23,6 +25,7 @@ __all__ = [
     "box_muller",
     "helix",
     "kinked_density",
+    "wrap",
     "zigzag",
 ]
 
@@ -45,14 +48,19 @@ class Counterexample:
     encode: Callable[[Tensor], Tensor]
     twin: Callable[[Tensor], Tensor]
 
+    def sheets(self, c: Tensor, encode: Callable[[Tensor], Tensor] | None = None) -> Tensor:
+        r"""The ratio :math:`|\det Da| / p_c` at each content, by default for the example's map."""
+        return jacobian(encode or self.encode, c).det().abs() / self.density(c)
 
-def helix(z: Tensor) -> Tensor:
+
+def helix(z: Tensor, squash: Callable[[Tensor], Tensor] = torch.atan) -> Tensor:
     r"""An injection of :math:`\mathbb R^3` whose aligned content block is periodic in :math:`c_2`.
 
     It is :math:`(e^{c_1}\cos c_2,\ e^{c_1}\sin c_2,\ c_2 + \arctan s)`, which is not onto.
+    ``squash`` takes the place of the arctangent.
     """
     c1, c2, s = z.unbind(dim=1)
-    return torch.stack([c1.exp() * c2.cos(), c1.exp() * c2.sin(), c2 + s.atan()], dim=1)
+    return torch.stack([c1.exp() * c2.cos(), c1.exp() * c2.sin(), c2 + squash(s)], dim=1)
 
 
 def kinked_density(c: Tensor, s: Tensor) -> Tensor:
@@ -76,6 +84,11 @@ def box_muller(c1: Tensor, turns: Tensor) -> Tensor:
     return normal.cdf(torch.stack([radius * angle.cos(), radius * angle.sin()], dim=1))
 
 
+def wrap(c: Tensor, turns: float) -> Tensor:
+    """Wind standard normal content ``turns`` times round the centre of the square."""
+    return box_muller(c[:, 0], turns * normal.cdf(c[:, 1]))
+
+
 def _uniform(n: int, generator: torch.Generator) -> Tensor:
     return torch.rand(n, generator=generator, dtype=torch.float64)
 
@@ -89,7 +102,7 @@ TWOFOLD = Counterexample(
     name="twofold wrap",
     sample=lambda n, generator: normal.sample(n, 2, generator),
     density=lambda c: normal.log_pdf(c).sum(dim=1).exp(),
-    encode=lambda c: box_muller(c[:, 0], 2 * normal.cdf(c[:, 1])),
+    encode=lambda c: wrap(c, 2),
     twin=_twofold_twin,
 )
 
@@ -140,13 +153,13 @@ SQUARING = Counterexample(
 
 # The fold's content lives on (0, 5). Over unit interval k its CDF climbs from quantile k to
 # quantile k + 1, and its code from height k to height k + 1, along the same smooth step.
-_QUANTILES = torch.tensor([0, 1 / 3, 4 / 9, 5 / 9, 2 / 3, 1], dtype=torch.float64)
+FOLD_QUANTILES = torch.tensor([0, 1 / 3, 4 / 9, 5 / 9, 2 / 3, 1], dtype=torch.float64)
 _HEIGHTS = torch.tensor([0, 1 / 3, 2 / 3, 1 / 3, 2 / 3, 1], dtype=torch.float64)
 
 
 def _locate_quantile(u: Tensor) -> tuple[Tensor, Tensor]:
-    piece = torch.bucketize(u.contiguous(), _QUANTILES[1:-1])
-    return piece, (u - _QUANTILES[piece]) / _QUANTILES.diff()[piece]
+    piece = torch.bucketize(u.contiguous(), FOLD_QUANTILES[1:-1])
+    return piece, (u - FOLD_QUANTILES[piece]) / FOLD_QUANTILES.diff()[piece]
 
 
 def zigzag(u: Tensor) -> Tensor:
@@ -175,7 +188,7 @@ def _fold_density(c: Tensor) -> Tensor:
     piece, t = _locate_content(c[:, 0])
     logit = _step_logit(t)
     slope = logit.sigmoid() * (-logit).sigmoid() * (t**-2 + (1 - t) ** -2)
-    return _QUANTILES.diff()[piece] * slope
+    return FOLD_QUANTILES.diff()[piece] * slope
 
 
 def _encode_fold(c: Tensor) -> Tensor:

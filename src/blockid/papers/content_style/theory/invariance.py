@@ -6,13 +6,22 @@ violates condition (iii).
 """
 
 import itertools
+import math
 
 import torch
 from torch import Tensor
 
 from blockid.theory import normal
 
-__all__ = ["MONOMIALS", "alignment_spectrum", "monomial_names", "monomials", "sample_pairs"]
+__all__ = [
+    "MONOMIALS",
+    "alignment_spectrum",
+    "bumped_code",
+    "half_style_code",
+    "monomial_names",
+    "monomials",
+    "sample_pairs",
+]
 
 #: The 19 monomials of degree 1 to 3, each as the indices of the variables that it multiplies.
 MONOMIALS = [
@@ -29,6 +38,17 @@ def sample_pairs(
     z = normal.sample(n, 3, generator)
     changed = torch.rand(n, 3, generator=generator) < torch.tensor([0.0, *change])
     return z, z + changed * normal.sample(n, 3, generator)
+
+
+def bumped_code(z: Tensor) -> Tensor:
+    """Content plus a small bump, which reads :math:`s_2` where it and :math:`c` lie in (0, 1)."""
+    t = z[:, [0, 2]].clamp(0, 1)
+    return z[:, 0] + (t * (1 - t)).square().prod(dim=1)
+
+
+def half_style_code(z: Tensor) -> Tensor:
+    r"""The uniform code :math:`\Phi((c + s_2) / \sqrt 2)`, with shape ``(N, 1)``."""
+    return normal.cdf((z[:, :1] + z[:, 2:]) / math.sqrt(2))
 
 
 def monomials(z: Tensor) -> Tensor:

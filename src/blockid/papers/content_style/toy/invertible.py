@@ -35,11 +35,14 @@ from blockid.training.loop import Context, History, Loop
 from blockid.training.optimisers import adam, geometric_ramp, warm_up_and_decay
 from blockid.training.seeding import initial_weights
 
-__all__ = ["FlowFit", "Objective", "fit_flow"]
+__all__ = ["CONTENT_KEPT", "STYLE_DROPPED", "FlowFit", "Objective", "fit_flow"]
 
 Objective = Literal[
     "pair_likelihood", "alignment", "alignment_only", "single_view", "non_invertible"
 ]
+
+#: A code counts as identifying content from this content R², and up to this style R².
+CONTENT_KEPT, STYLE_DROPPED = 0.98, 0.05
 
 _CONTENT_WIDTH = (0.5, 0.05)  # first and last
 _ALIGNMENT_WEIGHT = 100.0
