@@ -9,39 +9,60 @@
 # %% [markdown]
 # # Scoreboard
 #
-# **What holds?** This page lists every theorem, table, figure and empirical claim of the two papers' appendices, and the two main-text tables of {cite:t}`vonkugelgen2021`. Each status is computed when the page is built, from the proof checks and the run {term}`records <record>`. Each item links to its chapter. Items marked {term}`ICM` are from {cite:t}`wang2022`.
+# **What holds?** This page goes through the papers' theorems, tables, claims and figures, and starts with the few that matter most. Every status is computed when the page is built, from the proof checks and the {term}`records <record>` of our runs at the {glue:text}`profile:` {term}`profile`. Each line links to the section that it rests on. `blockid scoreboard` prints the same lines.
 
-# %% tags=["parameters", "hide-input"]
+# %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper: whose records to judge
 seed = 0  # seed of the proof checks
 device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # unused here: the checks always run, and tables are read from records
 
-# %% tags=["hide-input"]
-from blockid.book.scoreboard.board import sections, summary
+# %%
+from blockid.book.scoreboard.board import claims, main_claims, picture, sections
 from blockid.report import notebook
 from blockid.theory.checks import run_checks
 
 chapter = notebook.start(globals())
 board = sections(chapter.load, run_checks(seed=chapter.seed))
-chapter.frame(summary(board))
 chapter.glue(profile=chapter.profile)
 
 # %% [markdown]
-# These statuses describe the {glue:text}`profile:` {term}`profile`. Only `paper` has the papers' own settings, so for the others *differs* means that a much smaller run came out differently. It does not mean that the paper is wrong.
+# ## The main claims
+#
+# *Latents* are the hidden variables that produce an image, and a *code* is the vector that a network computes from it. A *probe* is a regression that predicts a latent from the code. Its $R^2$ is the latent's *score*: one if the code keeps it, and zero if the code discards it.
+
+# %% tags=["remove-input"]
+main_claims(board)
+
+# %% [markdown]
+# ## How to read a line
+#
+# We train each network from several random *seeds*, and put a claim to each seed alone. Our runs are far smaller than the papers', except at the `paper` profile. So *differs* means that our runs came out differently. It does not mean that the paper is wrong.
 #
 # | Status | Meaning |
 # |:--|:--|
-# | holds | The checks pass, the table agrees by {doc}`the book's one rule <../book/manual/records>`, or the claim's predicate is true. |
-# | holds with a correction | We prove and check a repaired statement. The {doc}`errata <../book/errata>` say what changed. |
-# | differs | A check, the rule or the predicate fails. |
-# | redrawn | A figure has no cells to compare. Ours is drawn from complete runs, and its claims are judged below. |
-# | stand-in data | We ran it on data of our own, which reproduces nothing. |
-# | not run | Some of its runs have no record. |
+# | holds | A theorem is proved and its checks pass. Any other item passes its test in every seed, and there are at least two. |
+# | holds with a correction | We prove and check a repaired statement. |
+# | differs | It fails its test in every seed, and there are at least two. |
+# | inconclusive | The seeds disagree, there is only one, a number is known only as a lower bound, or the data are a {term}`stand-in <stand-in data>` for the paper's. |
+# | not tested | We have no runs for it, or they use another method than the paper's. |
 #
+# | Evidence | Meaning |
+# |:--|:--|
+# | paper's settings | The runs have the paper's stated settings. |
+# | smaller | The paper's objective, on a smaller network or with a shorter or different schedule. |
+# | assisted | The paper's objective, with an aid that the paper lacks, such as {term}`whitened <whitening>` inputs or a {term}`guide head`. |
+# | another method | Something else does the work, such as a {term}`warm start`. |
+#
+# We chose the recipe for images by how well a few validation runs showed the paper's main findings. Those findings are therefore {doc}`no independent test <views>` of it.
+
+# %% tags=["remove-input"]
+picture(board)
+
+# %% [markdown]
 # ## Theorems
 #
-# The proofs are in the chapters. A check confirms one step in numbers, and counts only if its {term}`negative control` fails.
+# The proofs are in the chapters. A check confirms one step in numbers, and counts only if it fails once an assumption is removed: its {term}`negative control`.
 
 # %% tags=["remove-input"]
 board["Theorems"]
@@ -49,49 +70,23 @@ board["Theorems"]
 # %% [markdown]
 # ## Tables
 #
-# At `laptop` our ICM begins with a label-free {term}`warm start` that the paper does not have, and {doc}`that start does most of its work <mechanisms>`. Read the lines whose names start with `mechanisms/`, and the ICM claims below, with that in mind.
+# The status puts the paper's rule to each seed. The figures under it describe our means.
 
 # %% tags=["remove-input"]
 board["Tables"]
 
 # %% [markdown]
-# ## Figures and definitions
+# ## Claims
+#
+# The papers state these in words. The wording here is ours, and so are the tests and their bounds. Where a paper publishes the numbers that a test needs, we put it to those as well, which shows whether it is a fair reading. A test that no paper states is marked as our own.
+
+# %% tags=["remove-input"]
+claims(board)
+
+# %% [markdown]
+# ## Figures
+#
+# A figure has no numbers to compare, so it takes the status of the weakest claim drawn from it. The chapters redraw each one.
 
 # %% tags=["remove-input"]
 board["Figures"]
-
-# %% [markdown]
-# ## Claims
-#
-# The wording and the predicates are ours. The evidence gives the predicate, then our value.
-#
-# ### Numerical data
-
-# %% tags=["remove-input"]
-board["Numerical data"]
-
-# %% [markdown]
-# ### Causal3DIdent
-#
-# The reduced profiles use a small network on our own renders of the paper's scene. {doc}`views` explains where they differ.
-
-# %% tags=["remove-input"]
-board["Causal3DIdent"]
-
-# %% [markdown]
-# ### Barlow Twins
-
-# %% tags=["remove-input"]
-board["Barlow Twins"]
-
-# %% [markdown]
-# ### MPI3D
-
-# %% tags=["remove-input"]
-board["MPI3D"]
-
-# %% [markdown]
-# ### ICM
-
-# %% tags=["remove-input"]
-board["ICM"]

@@ -90,13 +90,41 @@ MODULES: dict[str, str | None] = {
 #: By a module's present path, the released names that it has lost, each as ``module:name``.
 NAMES: dict[str, dict[str, str]] = {
     "book.chapters": {"Chapter": "book.chapters:ChapterSource"},
+    "book.scoreboard.status": {"Status": "book.scoreboard.status:LineStatus"},
     "data.augment.plan": {"Recipe": "data.augment.plan:Augmentations"},
+    "experiments.claims": {"Verdict": "experiments.claims:Answer"},
     "papers.content_style.checks.counterexamples": {
         name: f"papers.content_style.checks.repairs:{name}"
         for name in ("jacobian_bound", "one_sheet", "wrap_is_not_proper")
     },
+    "papers.icm.figures.mechanisms": {
+        "SHORT_RUN": "papers.icm.live:SHORT_RUN",
+        "correlation_frame": "papers.icm.summaries:correlation_frame",
+        "dataset_changes": "papers.icm.summaries:dataset_changes",
+        "findings": "papers.icm.summaries:findings",
+        "record_of": "papers.icm.summaries:record_of",
+        "scores": "papers.icm.summaries:scores",
+    },
+    "papers.icm.figures.shifts": {
+        "SHORT_BASELINE": "papers.icm.live:SHORT_BASELINE",
+        "best_of_seeds": "papers.icm.ranking:best_of_seeds",
+        "chosen_coordinates": "papers.icm.summaries:chosen_coordinates",
+        "ranking": "papers.icm.ranking:ranking",
+        "reach": "papers.icm.summaries:reach",
+        "standing": "papers.icm.ranking:standing",
+    },
     "papers.icm.models.networks": {"ImageEncoder": "papers.icm.models.networks:Encoder"},
     "papers.icm.reading": {"Trial": "papers.icm.reading:ShiftRun"},
+    "report.claims": {
+        "agreement_frame": "papers.content_style.agreement:agreement_frame",
+        "disagreements": "papers.content_style.agreement:disagreements",
+    },
+    "results.comparison": {
+        "Agreement": "papers.content_style.agreement:Agreement",
+        "agreement": "papers.content_style.agreement:agreement",
+        "judge": "papers.content_style.agreement:judge",
+        "same_leader": "papers.icm.ranking:same_leader",
+    },
 }
 
 _PREFIX = "blockid."

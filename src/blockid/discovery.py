@@ -2,11 +2,13 @@
 
 import importlib
 import pkgutil
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-__all__ = ["paper_folders", "paper_modules"]
+__all__ = ["lazy_paper", "paper_folders", "paper_modules"]
 
 
 def paper_folders() -> list[Path]:
@@ -19,3 +21,14 @@ def paper_modules(name: str) -> list[ModuleType]:
     """The module ``blockid.papers.PAPER.name`` of every paper that has one."""
     names = (f"blockid.papers.{folder.name}.{name}" for folder in paper_folders())
     return [importlib.import_module(module) for module in names if find_spec(module)]
+
+
+def lazy_paper(package: str) -> Callable[[str], Any]:
+    """A package's ``__getattr__`` that offers its ``PAPER``, which is slow to import."""
+
+    def attribute(name: str) -> Any:
+        if name != "PAPER":
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return importlib.import_module(f"{package}.paper").PAPER
+
+    return attribute

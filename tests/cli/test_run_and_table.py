@@ -24,7 +24,8 @@ def test_a_run_appears_in_its_table(capsys):
     scores = json.loads(capsys.readouterr().out)["scores"]
     assert main(["table", "content-style/table-5", "--profile", "smoke", "--format", "csv"]) == 0
     output = capsys.readouterr()
-    assert output.out.startswith("table,row,column,mean,std,seeds,published_mean,published_std\n")
+    header = "table,row,column,mean,std,seeds,published_mean,published_std,lower_bound\n"
+    assert output.out.startswith(header)
     cells = {(c["row"], c["column"]): c for c in csv.DictReader(io.StringIO(output.out))}
     assert float(cells["causal", "style"]["mean"]) == scores["style_linear"]
     assert cells["causal", "style"]["published_mean"] == "0.78"

@@ -1,7 +1,6 @@
 import pytest
 
-from blockid.results import published
-from blockid.results.comparison import Observation, agreement, judge, same_leader, side_by_side
+from blockid.results.comparison import Observation, one_seed, side_by_side
 
 TABLE = "content-style/table-6"
 
@@ -16,34 +15,16 @@ def test_cells_pool_their_values_and_keep_the_published_ones():
     assert frame["seeds"].sum() == 2
 
 
-@pytest.mark.parametrize(
-    ("row", "column", "ours", "decisive", "agrees"),
-    [
-        ("da:colour", "object_y", 0.5, True, True),  # published 0.75: just kept
-        ("da:colour", "object_y", 0.49, True, False),
-        ("da:colour", "object_hue", 0.24, True, True),  # published 0.10: just discarded
-        ("da:colour", "object_hue", 0.25, True, False),
-        ("da:crop-small", "class", 0.34, True, True),  # published 0.14: chance
-        ("da:crop-small", "class", 0.35, True, False),
-        ("da:colour", "spotlight_position", 0.17, False, False),
-    ],
-)
-def test_the_rule_at_its_bounds(row, column, ours, decisive, agrees):
-    (cell,) = judge(side_by_side(TABLE, [Observation(row, column, 0, ours)])).itertuples()
-    assert (cell.decisive, cell.agrees) == (decisive, agrees)
-
-
-def test_the_paper_agrees_with_itself_and_not_with_its_opposite():
-    cells = list(published.cells(TABLE).itertuples())
-    same = agreement(side_by_side(TABLE, [Observation(c.row, c.column, 0, c.mean) for c in cells]))
-    assert (same.share, same.mean_error, same.holds) == (1, 0, True)
-    opposite = [Observation(c.row, c.column, 0, 1 - c.mean) for c in cells]
-    assert not agreement(side_by_side(TABLE, opposite)).holds
-    assert not agreement(side_by_side(TABLE, [])).holds
-
-
-@pytest.mark.parametrize(("ours", "same"), [(2.0, True), (1.0, False), (0.5, False)])
-def test_rankings_agree_only_if_the_papers_leader_leads_alone(ours, same):
-    scores = {"icm": ours, "vae": 1.0, "pixels": 3.0}
-    seen = [Observation(row, "mnist:thickness", 0, value) for row, value in scores.items()]
-    assert same_leader(side_by_side("mechanisms/table-4", seen)) == {"mnist:thickness": same}
+def test_one_seed_keeps_every_line_and_only_its_own_values_and_bounds():
+    seen = [
+        Observation("lt:hues", "class", 0, 0.8, lower_bound=True),
+        Observation("lt:hues", "class", 1, 1.0),
+        Observation("da:colour", "class", 0, 0.3),
+    ]
+    frame = side_by_side(TABLE, seen)
+    own = one_seed(frame, seen, 1)
+    assert own[["row", "column", "published_mean"]].equals(
+        frame[["row", "column", "published_mean"]]
+    )
+    assert own.dropna(subset="mean")[["row", "mean"]].values.tolist() == [["lt:hues", 1.0]]
+    assert (own["lower_bound"].sum(), one_seed(frame, seen, 0)["lower_bound"].sum()) == (0, 1)

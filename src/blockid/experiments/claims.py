@@ -1,5 +1,6 @@
 """A paper's claim in words, made into a number and a bound that can be read from tables."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 
 from blockid.experiments.tables import TableResult
 
-__all__ = ["Claim", "Finding", "Loader", "Verdict", "cells"]
+__all__ = ["Answer", "Claim", "Finding", "Loader", "Untested", "cells", "located"]
 
 Loader = Callable[[str], TableResult]
-Verdict = Literal["holds", "fails", "not run"]
+#: What a predicate says of one set of cells. A status takes several seeds to agree.
+Answer = Literal["holds", "fails", "not run"]
 
 
 def cells(
@@ -26,23 +28,31 @@ def cells(
 
 
 class Finding(NamedTuple):
-    """A claim's number and what follows from it."""
+    """A claim's number on one set of cells, and what follows from it."""
 
     value: float
-    verdict: Verdict
+    verdict: Answer
 
 
 @dataclass(frozen=True)
 class Claim:
     """A predicate on tables, which can be put to our cells or to the published ones.
 
+    :func:`blockid.experiments.assessment.assess` gives its status, seed by seed.
+
     Args:
-        statement: The claim, in our words.
-        tables: The names of the tables that it reads.
+        statement: The claim, in our words. It must make sense with nothing around it.
+        tables: The names of the tables that it reads. The paper draws it from the last.
         quantity: What ``measure`` computes.
-        measure: Takes one data frame of means for each table. Missing cells must give NaN.
+        measure: Takes one data frame of cells for each table. Missing cells must give NaN.
         at_least: The claim holds if the quantity is this or more ...
         below: ... or, if this is given instead, less than this.
+        rows: The rows that it reads, if the table's others have another method or other data.
+        where: The part of the paper that makes the claim.
+        place: The section of the book that takes it up, as ``chapter#anchor``.
+        erratum: The anchor of the section of the errata that concerns it.
+        ours: Whether it is a test of our own, which the paper does not state.
+        main: Whether it is among the few that the scoreboard opens with.
     """
 
     statement: str
@@ -51,6 +61,12 @@ class Claim:
     measure: Callable[..., float]
     at_least: float = -math.inf
     below: float = math.inf
+    rows: tuple[str, ...] = ()
+    where: str = ""
+    place: str = ""
+    erratum: str = ""
+    ours: bool = False
+    main: bool = False
 
     @property
     def test(self) -> str:
@@ -58,12 +74,53 @@ class Claim:
         bound = f"≥ {self.at_least:g}" if self.below == math.inf else f"< {self.below:g}"
         return f"{self.quantity} {bound}"
 
-    def evaluate(self, load: Loader, values: str = "mean") -> Finding:
-        """Apply the predicate to our ``mean``, or to the ``published_mean``."""
+    def admits(self, value: float) -> bool:
+        """Whether a value of the quantity is on the claim's side of the bound."""
+        return self.at_least <= value < self.below
+
+    def read(self, results: Sequence[TableResult], grids: Sequence[pd.DataFrame]) -> float:
+        """The quantity on one grid of each table; NaN if a cell that it needs has no value.
+
+        A row or column that a complete table lacks is a mistake in the claim, and a ``KeyError``.
+        """
         try:
-            value = float(self.measure(*(load(name).grid(values) for name in self.tables)))
-        except KeyError:  # a table with no published cells has only the cells that were run
-            value = math.nan
+            return float(self.measure(*grids))
+        except KeyError:
+            if all(map(_has_every_cell, results)):
+                raise
+            return math.nan
+
+    def evaluate(self, load: Loader, values: str = "mean") -> Finding:
+        """Apply the predicate to our ``mean``, or to the ``published_mean``.
+
+        A mean that includes a lower bound counts as missing.
+        """
+        results = [load(name) for name in self.tables]
+        grids = [result.grid(values) for result in results]
+        if values == "mean":
+            bounds = (result.grid("lower_bound").eq(True) for result in results)
+            grids = [grid.mask(bound) for grid, bound in zip(grids, bounds, strict=True)]
+        value = self.read(results, grids)
         if math.isnan(value):
             return Finding(value, "not run")
-        return Finding(value, "holds" if self.at_least <= value < self.below else "fails")
+        return Finding(value, "holds" if self.admits(value) else "fails")
+
+
+def _has_every_cell(result: TableResult) -> bool:
+    """A table with no published cells has only those that were run, and ``smoke`` runs few."""
+    sound = all(run.record.status != "diverged" for run in result.runs)
+    return bool(result.observations) and sound and not result.missing and result.profile != "smoke"
+
+
+def located(where: str, place: str, *claims: Claim) -> list[Claim]:
+    """The claims of one part of a paper, with a place in the book for those that name none."""
+    return [dataclasses.replace(c, where=where, place=c.place or place) for c in claims]
+
+
+class Untested(NamedTuple):
+    """A claim that no table of ours can decide, and the reason."""
+
+    statement: str
+    where: str
+    place: str
+    reason: str

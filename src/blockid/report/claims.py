@@ -1,59 +1,55 @@
-"""Claims and agreement as small tables."""
+"""Claims as a chapter shows them: a small table, and a count."""
 
+import math
 from collections.abc import Iterable
 
 import pandas as pd
 
-from blockid.experiments.claims import Claim, Finding, Loader
-from blockid.experiments.tables import TableResult
-from blockid.results.comparison import agreement, judge
+from blockid.experiments.assessment import assess
+from blockid.experiments.claims import Claim, Loader
 
-__all__ = ["agreement_frame", "claims_frame", "disagreements", "tally"]
+__all__ = ["claims_frame", "seed_values", "tally"]
 
 
-def _text(finding: Finding, missing: str) -> str:
-    return missing if finding.verdict == "not run" else f"{finding.verdict} ({finding.value:.2f})"
+def seed_values(claim: Claim, values: Iterable[float]) -> str:
+    """Values of a claim's quantity, each with enough digits to show its side of the bound."""
+
+    def write(value: float) -> str:
+        if math.isnan(value):
+            return "a lower bound"
+        side = claim.admits(value)
+        digits = next((n for n in range(2, 9) if claim.admits(round(value, n)) == side), 9)
+        return f"{round(value, digits) + 0.0:.{digits}f}"
+
+    return ", ".join(map(write, values))
 
 
 def claims_frame(claims: Iterable[Claim], load: Loader) -> pd.DataFrame:
-    """Each claim with its predicate, put to our cells and to the published ones."""
-    return pd.DataFrame(
-        {
-            "claim": claim.statement,
-            "predicate": claim.test,
-            "on our cells": _text(claim.evaluate(load), "not run"),
-            "on the paper's": _text(claim.evaluate(load, "published_mean"), "–"),
-        }
-        for claim in claims
-    )
+    """Each claim with its predicate, put to each of our seeds and to the published cells."""
+    rows = []
+    for claim in claims:
+        found, theirs = assess(claim, load), claim.evaluate(load, "published_mean")
+        published = f"{theirs.verdict} ({seed_values(claim, [theirs.value])})"
+        rows.append(
+            {
+                "claim": claim.statement + " (Our own test.)" * claim.ours,
+                "predicate": claim.test,
+                "on our cells": found.status
+                + f" ({seed_values(claim, found.values)})" * bool(found.values),
+                "on the paper's": "–" if theirs.verdict == "not run" else published,
+            }
+        )
+    return pd.DataFrame(rows)
 
 
 def tally(claims: Iterable[Claim], load: Loader) -> str:
-    """A phrase such as "5 hold, 1 fails"."""
-    verdicts = [claim.evaluate(load).verdict for claim in claims]
-    words = {"holds": ("holds", "hold"), "fails": ("fails", "fail")}
-    words["not run"] = ("has not been run", "have not been run")
-    counts = {verdict: sum(found == verdict for found in verdicts) for verdict in words}
-    return ", ".join(f"{n} {words[verdict][n > 1]}" for verdict, n in counts.items() if n)
-
-
-def agreement_frame(results: Iterable[TableResult]) -> pd.DataFrame:
-    """One line for each table, by the rule of :func:`blockid.results.comparison.judge`."""
-    rows = {}
-    for result in results:
-        found = agreement(result.frame)
-        rows[result.table.name] = {
-            "cells run": f"{(result.frame['seeds'] > 0).sum()} of {len(result.frame)}",
-            "decisive cells that agree": f"{found.agreeing} of {found.decisive}",
-            "share": found.share,
-            "mean error": found.mean_error,
-        }
-    return pd.DataFrame.from_dict(rows, orient="index")
-
-
-def disagreements(result: TableResult) -> pd.DataFrame:
-    """The decisive cells on which we and the paper differ."""
-    cells = judge(result.frame)
-    wrong = cells[cells["decisive"] & ~cells["agrees"]]
-    names = {"row": "views", "column": "factor", "mean": "ours", "published_mean": "published"}
-    return wrong[list(names)].rename(columns=names).reset_index(drop=True)
+    """A phrase such as "5 hold, 1 differs, 2 are inconclusive". Our own tests are not counted."""
+    found = [assess(claim, load).status for claim in claims if not claim.ours]
+    words = {
+        "holds": ("holds", "hold"),
+        "differs": ("differs", "differ"),
+        "inconclusive": ("is inconclusive", "are inconclusive"),
+        "not tested": ("is not tested", "are not tested"),
+    }
+    counts = {status: sum(one == status for one in found) for status in words}
+    return ", ".join(f"{n} {words[status][n > 1]}" for status, n in counts.items() if n)

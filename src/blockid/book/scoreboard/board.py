@@ -1,28 +1,40 @@
-"""The scoreboard as a page shows it."""
+"""The scoreboard in sections, as the pages and the command show it."""
 
+import itertools
 import typing
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
-from jinja2 import Environment
+from jinja2 import Environment, FileSystemLoader
 
-from blockid.book.scoreboard import inventory, status
-from blockid.book.scoreboard.status import Line, Status
+from blockid.book.scoreboard import status
+from blockid.book.scoreboard.status import Line, LineStatus
 from blockid.experiments.claims import Loader
+from blockid.experiments.paper import papers
 from blockid.theory.checks import CheckResult
 
-__all__ = ["Section", "sections", "summary"]
+__all__ = ["Panel", "Section", "claims", "main_claims", "picture", "sections", "summary"]
 
-# The mark backs the colour.
-_MARKS: dict[Status, tuple[str, str]] = {
-    "holds": ("✓", "success"),
-    "holds with a correction": ("✎", "info"),
-    "differs": ("✗", "danger"),
-    "redrawn": ("◆", "text-base"),
-    "stand-in data": ("◇", "text-base"),
-    "not run": ("–", "text-muted"),
+# The mark backs the colour. White on each colour has a contrast of 4.5 or more.
+_MARKS: dict[LineStatus, tuple[str, str]] = {
+    "holds": ("✓", "#007A5A"),
+    "holds with a correction": ("✎", "#0072B2"),
+    "differs": ("✗", "#B84E00"),
+    "inconclusive": ("?", "#8A5A9E"),
+    "not tested": ("–", "#707070"),
 }
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
+)
+
+
+def _render(macro: str, *arguments: Any) -> str:
+    module = _TEMPLATES.get_template("board.html.j2").make_module({"marks": _MARKS})
+    return str(getattr(module, macro)(*arguments))
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,11 +44,32 @@ class Section:
     lines: list[Line]
 
     def __repr__(self) -> str:
-        return "\n".join(f"{line.status}: {line.item} ({line.evidence})" for line in self.lines)
+        return "\n".join(f"{line.status}: {line.item} [{line.grounds}]" for line in self.lines)
 
     def _repr_html_(self) -> str:
-        costs = any(line.cost for line in self.lines)
-        return _TABLE.render(lines=self.lines, marks=_MARKS, costs=costs)
+        groups = itertools.groupby(self.lines, lambda line: (line.paper, line.topic))
+        return "".join(self._group(*key, list(lines)) for key, lines in groups)
+
+    @staticmethod
+    def _group(name: str, topic: str, lines: list[Line]) -> str:
+        if (paper := papers().get(name)) is None:
+            return _render("group", "", "", lines)
+        about = {found.name: found.about for found in paper.topics}.get(topic, "")
+        if any(line.item == table.name for line in lines for table in paper.tables):
+            about = paper.rule.text
+        return _render("group", ": ".join(filter(None, [paper.authors, topic])), about, lines)
+
+
+class Panel(NamedTuple):
+    """Markup that shows itself in a cell, and that the front page pastes in under its ``name``."""
+
+    name: str
+    html: str
+    text: str
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+        glued = {"scrapbook": {"name": self.name, "mime_prefix": ""}}
+        return {"text/html": self.html, "text/plain": self.text}, glued
 
 
 def sections(load: Loader, checks: Mapping[str, CheckResult]) -> dict[str, Section]:
@@ -46,39 +79,53 @@ def sections(load: Loader, checks: Mapping[str, CheckResult]) -> dict[str, Secti
         "Tables": status.table_lines(load),
         "Figures": status.figure_lines(load),
     }
-    found |= {topic: status.claim_lines(topic, load) for topic in inventory.CLAIMS}
+    topics = dict.fromkeys(topic.name for paper in papers().values() for topic in paper.topics)
+    found |= {topic: status.claim_lines(topic, load) for topic in topics}
     return {name: Section(lines) for name, lines in found.items()}
+
+
+def claims(board: Mapping[str, Section]) -> Section:
+    """The claims of every topic."""
+    return Section([line for section in board.values() for line in section.lines if line.topic])
+
+
+def main_claims(board: Mapping[str, Section]) -> Panel:
+    """Each paper's title and claim, and how its few main claims fare."""
+    main = [line for section in board.values() for line in section.lines if line.main]
+    html = "".join(
+        _render("verdict", paper, [line for line in main if line.paper == name])
+        for name, paper in papers().items()
+    )
+    return Panel("main-claims", html, repr(Section(main)))
+
+
+def picture(board: Mapping[str, Section]) -> Panel:
+    """A tile for each theorem, table and claim of each paper. Our own tests are left out."""
+    kinds = {"Theorems": board["Theorems"], "Tables": board["Tables"], "Claims": claims(board)}
+    order, rows, text = list(_MARKS), {}, []
+    for name, paper in papers().items():
+        own = {
+            kind: sorted(
+                (line for line in section.lines if line.paper == name and not line.ours),
+                key=lambda line: order.index(line.status),
+            )
+            for kind, section in kinds.items()
+        }
+        rows[paper.authors] = {kind: lines for kind, lines in own.items() if lines}
+        for kind, lines in rows[paper.authors].items():
+            counts = Counter(line.status for line in lines)
+            tally = ", ".join(f"{state} {count}" for state, count in counts.items())
+            text.append(f"{paper.authors}, {kind.lower()}: {tally}.")
+    return Panel("picture", _render("tiles", rows, " ".join(text)), "\n".join(text))
 
 
 def summary(board: Mapping[str, Section]) -> pd.DataFrame:
     """How many lines of each section have each status."""
     counts = {
-        f"Claims: {name}" if name in inventory.CLAIMS else name: {
+        f"Claims: {name}" if any(line.topic for line in section.lines) else name: {
             state: sum(line.status == state for line in section.lines)
-            for state in typing.get_args(Status)
+            for state in typing.get_args(LineStatus)
         }
         for name, section in board.items()
     }
     return pd.DataFrame.from_dict(counts, orient="index")
-
-
-_TABLE = Environment(autoescape=True, trim_blocks=True).from_string("""\
-{% set cell = "white-space: normal; text-align: left; min-width: 7em" %}
-<div class="blockid-table" style="overflow-x: auto" tabindex="0">
-<table class="dataframe table">
-<thead><tr>
-{% for heading in ["Item", "Status", "Evidence"] + ["One run"] * costs %}
-<th scope="col" style="{{ cell }}">{{ heading }}</th>
-{% endfor %}
-</tr></thead>
-<tbody>
-{% for line in lines %}
-{% set mark, colour = marks[line.status] %}
-<tr><td style="{{ cell }}"><a href="{{ line.chapter }}.html">{{ line.item }}</a></td>
-<td style="{{ cell }}"><b style="color: var(--pst-color-{{ colour }})">{{ mark }}</b>&nbsp;\
-{{ line.status }}</td>
-<td style="{{ cell }}">{{ line.evidence }}</td>
-{% if costs %}<td style="{{ cell }}">{{ line.cost }}</td>{% endif %}</tr>
-{% endfor %}
-</tbody></table></div>
-""")

@@ -1,73 +1,218 @@
-"""What the ICM paper's appendices B and C say of their experiments, as predicates."""
+"""What the ICM paper's appendices B and C say of their experiments, as predicates.
+
+A lead is one of a point of accuracy, or of half a band of shift distance. A tie is none.
+"""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from blockid.experiments.claims import Claim
+from blockid.experiments.claims import Claim, Untested, cells, located
 from blockid.papers.icm.plans import BASELINES
+from blockid.papers.icm.tables import DROPS
 
-__all__ = ["CLAIMS"]
+__all__ = ["ABLATION", "ACTIONS", "CLAIMS", "ERRATUM", "FIGURE_9", "UNTESTED"]
 
-_LATENT = tuple(f"mechanisms/table-{number}" for number in (4, 5, 6))
-_PIXEL = tuple(f"{name}-pixel" for name in _LATENT)
+#: The section of the errata on this paper's experiments.
+ERRATUM = "independent-causal-mechanisms"
 _ABLATION = ("mechanisms/ablation",)
+_LATENT, _NEUTRAL = "shifts#the-paper-s-shifts", "shifts#neutral-shifts"
+_FOUR_NINE, _TRAVERSALS = "degenerate_prior#four-against-nine", "degenerate_prior#on-mnist"
 
 
-def _leads(table: pd.DataFrame) -> pd.Series:
-    """In each column, ICM's cell minus that of the best baseline."""
-    return table.loc["icm"] - table.loc[list(BASELINES)].max(skipna=False)
-
-
-def _share_led(*tables: pd.DataFrame) -> float:
-    leads = pd.concat([_leads(table) for table in tables])
-    return float("nan") if leads.isna().any() else float((leads > 1e-9).mean())
+def _least_lead(table: pd.DataFrame, columns: Sequence[str] = ()) -> float:
+    """ICM's cell less that of the best autoencoder, in the column where that is least."""
+    ours, *others = cells(table, ["icm", *BASELINES], columns or list(table.columns))
+    return float((ours - np.max(others, axis=0)).min().round(9))
 
 
 def _gap(table: pd.DataFrame, column: str, first: str, second: str) -> float:
-    return float(np.subtract(*table.loc[[first, second], column]))
+    return float(np.subtract(*cells(table, [first, second], column)))
 
 
-CLAIMS = [
+def _lead_of_size_20(search: pd.DataFrame) -> float:
+    """The least lead under shift of 20 dimensions over another size at the same β."""
+    leads = [
+        column[f"{str(row).rpartition(' ')[0]} 20"] - value
+        for name, column in search.items()
+        for row, value in column.dropna().items()
+        if str(name).endswith(":shifted") and not str(row).endswith(" 20")
+    ]
+    return float(np.min(leads)) if leads else math.nan
+
+
+_IMPLEMENTATION = [
     Claim(
-        "More mechanisms than classes do no harm (B.4).",
+        "The autoencoders are most robust with a code of 20 dimensions.",
+        ("mechanisms/search",),
+        "least lead in accuracy under shift over 10, 30 or 50 dimensions",
+        _lead_of_size_20,
+        at_least=0,
+        where="appendix B.2",
+        place="shifts#the-baselines",
+    ),
+    Claim(
+        "ICM tolerates more mechanisms than there are classes.",
         ("mechanisms/count",),
-        "MNIST purity with 20 mechanisms minus that with 10",
-        lambda table: _gap(table, "purity", "20", "10"),
-        at_least=0,
+        "largest loss of mutual information with MNIST's digits, from 10 mechanisms to 15 or 20",
+        lambda t: t.loc["10", "nmi"] - cells(t, ["15", "20"], "nmi").min(),
+        below=0.05,
+        where="appendix B.4",
+        place="mechanisms#how-many-mechanisms",
     ),
     Claim(
-        "ICM's code helps a classifier when colours shift (B.5).",
+        "ICM's code helps a classifier that meets new colours, if ICM itself has seen them.",
         ("mechanisms/colour",),
-        "ICM's lead in accuracy over the best colour baseline, with every attribute unseen",
-        lambda table: _leads(table)["4 unseen"],
-        at_least=0,
+        "lead in accuracy over the best autoencoder, when all four attributes of a sprite are new",
+        lambda t: _least_lead(t, ["4 unseen"]),
+        at_least=0.01,
+        where="appendix B.5",
+        place="shifts#a-shift-in-colour",
     ),
+]
+
+ABLATION = located(
+    "appendix C.1",
+    _FOUR_NINE,
     Claim(
-        "The degenerate prior keeps accuracy higher under a shift of style (C.1).",
+        "On unusual 4s and 9s, ICM is more accurate with its degenerate prior than with an "
+        "ordinary mixture.",
         _ABLATION,
-        "its lead in accuracy over the non-degenerate prior",
-        lambda table: _gap(table, "accuracy", "degenerate", "non-degenerate"),
-        at_least=0.05,
+        "lead in accuracy, with 15 mechanisms against 3 as in the paper",
+        lambda t: _gap(t, "accuracy", "degenerate", "non-degenerate"),
+        at_least=0.01,
+        erratum=ERRATUM,
+        main=True,
     ),
     Claim(
-        "Part of that lead remains with equally many mechanisms (our control).",
+        "As 4s and 9s grow unusual, accuracy falls faster with an ordinary mixture than with the "
+        "degenerate prior.",
         _ABLATION,
-        "the same lead in means, ignoring the spread of seeds, with three mechanisms on both sides",
-        lambda table: _gap(table, "accuracy", "degenerate, K = 3", "non-degenerate"),
-        at_least=0.05,
+        "the mixture's fall in accuracy, less the degenerate prior's",
+        lambda t: (
+            _gap(t, "accuracy", "degenerate", "non-degenerate")
+            - _gap(t, "in_range", "degenerate", "non-degenerate")
+        ),
+        at_least=0.01,
     ),
     Claim(
-        "ICM tolerates more shift than the autoencoders (C.3).",
+        "With an ordinary mixture for its prior, ICM generates less varied images.",
+        ("mechanisms/variety",),
+        "loss of pixel variance against the degenerate prior, as a share of that of real digits",
+        lambda t: _gap(t, "variety", "degenerate", "non-degenerate"),
+        at_least=0.05,
+        place=_TRAVERSALS,
+    ),
+)
+
+_EQUAL_COUNT = Claim(
+    "The degenerate prior stays ahead of an ordinary mixture with equally many mechanisms.",
+    _ABLATION,
+    "lead in accuracy on unusual 4s and 9s, with three mechanisms on both sides",
+    lambda t: _gap(t, "accuracy", "degenerate, K = 3", "non-degenerate"),
+    at_least=0.01,
+    where="appendix C.1",
+    place=_FOUR_NINE,
+    erratum=ERRATUM,
+    ours=True,
+)
+
+ACTIONS = Claim(
+    "On cartoon sprites, each of ICM's mechanisms draws one action.",
+    ("mechanisms/clusters",),
+    "share of images that show the commonest action of their mechanism",
+    lambda t: t.loc["sprites: icm", "purity"],
+    at_least=0.75,
+    rows=("sprites: icm",),
+    where="appendix C.2",
+    place="mechanisms#sprites",
+)
+
+FIGURE_9 = located(
+    "appendix C.3",
+    _LATENT,
+    Claim(
+        "As digits rotate, ICM's code keeps a classifier more accurate than the autoencoders' do.",
+        ("mechanisms/shifted",),
+        "lead in accuracy under shift over the best autoencoder",
+        lambda t: _least_lead(t, ["mnist:rotation"]),
+        at_least=0.01,
+    ),
+)
+
+_TOLERANCE = located(
+    "appendix C.3",
+    _LATENT,
+    *(
+        Claim(
+            f"ICM tolerates more shift than the autoencoders before accuracy falls by {drop:.0%}.",
+            (f"mechanisms/{name}",),
+            "least lead in shift distance over the best autoencoder, among the four shifts",
+            _least_lead,
+            at_least=0.05,
+            erratum=ERRATUM,
+            main=drop == min(DROPS.values()),
+        )
+        for name, drop in DROPS.items()
+    ),
+    Claim(
+        "ICM stays ahead of the autoencoders when shifts are measured from pixels, and not "
+        "along its own code.",
+        ("mechanisms/shifted-pixel",),
+        "least lead in accuracy under shift over the best autoencoder, among the five shifts",
+        _least_lead,
+        at_least=0.01,
+        place=_NEUTRAL,
+        ours=True,
+    ),
+)
+
+CLAIMS = [*_IMPLEMENTATION, *ABLATION, _EQUAL_COUNT, ACTIONS, *FIGURE_9, *_TOLERANCE]
+
+UNTESTED = [
+    Untested(
+        "A second, greyscale encoder stops ICM from dividing the sprites by colour.",
+        "appendix B.1",
+        "mechanisms#sprites",
+        "we have no run without that encoder",
+    ),
+    Untested(
+        "The usual disentanglement data sets, such as 3DShapes, do not suit ICM.",
+        "appendix B.3",
+        "mechanisms#two-kinds-of-variation",
+        "it concerns the design of data sets that we do not use",
+    ),
+    Untested(
+        "Looking at ICM's generated images shows whether it has enough mechanisms.",
+        "appendix B.4",
+        "mechanisms#how-many-mechanisms",
+        "it is a judgement by eye, for which the chapter shows the pictures",
+    ),
+    Untested(
+        "ICM's code does not help a classifier with colours that ICM itself has never seen.",
+        "appendix B.5",
+        "shifts#a-shift-in-colour",
+        "our encoders always see every colour",
+    ),
+    Untested(
+        "An ordinary mixture with widely spread means makes ICM's training unstable.",
+        "appendix C.1",
+        "degenerate_prior#two-priors",
+        "we train only the close means that the paper settled on",
+    ),
+    Untested(
+        "With an ordinary mixture for its prior, ICM entangles a digit's size of loop, number of "
+        "loops and identity.",
+        "appendix C.1",
+        _TRAVERSALS,
+        "it is a judgement by eye, for which the chapter shows the pictures",
+    ),
+    Untested(
+        "Beyond some strength of shift, ICM loses its lead over the autoencoders.",
+        "appendix C.3",
         _LATENT,
-        "share of the cells of Tables 4 to 6 in which it beats all three",
-        _share_led,
-        at_least=0.75,
-    ),
-    Claim(
-        "It does so too when the shifts are measured from pixels (our control).",
-        _PIXEL,
-        "the same share, under those shifts",
-        _share_led,
-        at_least=0.75,
+        "the paper gives no threshold, and our curves end where test images grow scarce",
     ),
 ]

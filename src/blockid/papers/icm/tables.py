@@ -137,6 +137,12 @@ TABLES = [
         _FROZEN,
     ),
     _table(
+        "variety",
+        "The pixel variance of generated digits, as a share of that of real ones, by prior",
+        lambda profile: [job for job in plans.ablation_jobs(profile) if "degenerate" in job.row],
+        from_each(lambda record: {"variety": record.scores["variety"]}),
+    ),
+    _table(
         "search",
         "The baselines' search: validation accuracy inside and outside the training range",
         plans.search_jobs,

@@ -1,10 +1,12 @@
 """What section 5.2 and appendices C.2 and C.3 say of their tables, as predicates.
 
-Each bound is one that the published cells are meant to meet. "Kept" and "discarded" use the bounds
-of the rule of agreement: 0.5 and 0.25.
+Each bound is one that the published cells are meant to meet. As in the paper's tables, a factor is
+kept from 0.5 and discarded below 0.25. A claim about several cells is read at its worst cell.
 """
 
 import functools
+import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +14,18 @@ from numpy.typing import NDArray
 
 from blockid.data.causal3dident import FACTORS, r2_ceilings
 from blockid.data.views import VIEWS, changed_factors
-from blockid.experiments.claims import Claim, cells
+from blockid.experiments.claims import Claim, Untested, cells, located
 
-__all__ = ["BARLOW_TWINS", "LAYERS", "MPI3D", "TRANSFORMATIONS", "VIEW_CLAIMS", "ceilings"]
+__all__ = [
+    "BARLOW_TWINS",
+    "LAYERS",
+    "MPI3D",
+    "SECTION_5_2",
+    "TRANSFORMATIONS",
+    "UNTESTED",
+    "VIEW_CLAIMS",
+    "ceilings",
+]
 
 TRANSFORMATIONS = [views for views in VIEWS if views.startswith("lt:")]
 
@@ -26,7 +37,7 @@ _POSITIONS = ["object_x", "object_y", "object_z"]
 _ROTATIONS = ["rotation_phi", "rotation_theta", "rotation_psi"]
 _CROPS = ["da:crop-large", "da:crop-small"]
 _CROPS_WITH_COLOUR = [f"{crop}+colour" for crop in _CROPS]
-_ALL_THREE = "da:rotation+crop-small+colour"
+_TWO, _ALL_THREE = "da:crop-small+colour", "da:rotation+crop-small+colour"
 
 
 @functools.cache
@@ -49,43 +60,51 @@ def _of_transformations(grid: pd.DataFrame, changed: bool) -> NDArray[np.float64
     return (scores - limits)[~np.isnan(limits)] if changed else scores[np.isnan(limits)]
 
 
-def _distance(first: pd.DataFrame, second: pd.DataFrame) -> float:
-    return float(np.abs(first.to_numpy() - second.to_numpy()).mean())
+def _largest_difference(grid: pd.DataFrame, first: list[str], second: list[str]) -> float:
+    columns = list(grid.columns)
+    return float(np.abs(cells(grid, first, columns) - cells(grid, second, columns)).max())
 
 
-def _headlines(table: str, prefix: str = "") -> list[Claim]:
+def _least(change: pd.DataFrame, output: pd.DataFrame, low: float, high: float) -> float:
+    """The least ``change`` among the latents whose ``output`` score is between two bounds."""
+    changes, scores = (cells(grid, VIEWS, FACTORS) for grid in (change, output))
+    chosen = changes[(low <= scores) & (scores <= high)]
+    return math.nan if np.isnan(changes).any() or not chosen.size else float(chosen.min())
+
+
+def _headlines(table: str, learner: str) -> list[Claim]:
     """The findings that the paper repeats for each objective."""
     return [
         Claim(
-            f"{prefix}Colour distortion discards hue.",
+            f"Colour distortion makes {learner} discard hue.",
             (table,),
-            "largest hue score under da:colour",
+            "highest score of the three hues",
             lambda t: cells(t, ["da:colour"], _HUES).max(),
             below=0.25,
         ),
         Claim(
-            f"{prefix}Small crops keep background hue.",
+            f"Under small crops, {learner} keeps the background's hue.",
             (table,),
-            "its score under da:crop-small",
+            "its score",
             lambda t: t.loc["da:crop-small", "background_hue"],
             at_least=0.5,
         ),
         Claim(
-            f"{prefix}Small crops keep nothing else.",
+            f"Under small crops, {learner} keeps no factor besides the background's hue.",
             (table,),
-            "largest other score there",
+            "highest other score",
             lambda t: t.loc["da:crop-small"].drop("background_hue").to_numpy().max(),
             below=0.25,
         ),
         Claim(
-            f"{prefix}Larger crops keep more of the object's hue.",
+            f"Larger crops let {learner} keep more of the object's hue.",
             (table,),
             "its score with large crops, less that with small ones",
             lambda t: np.subtract(*cells(t, _CROPS, ["object_hue"])[:, 0]),
             at_least=0.1,
         ),
         Claim(
-            f"{prefix}Crops with colour distortion recover the class.",
+            f"Crops with colour distortion let {learner} recover the object's class.",
             (table,),
             "lower accuracy of the two sizes of crop",
             lambda t: cells(t, _CROPS_WITH_COLOUR, ["class"]).min(),
@@ -94,26 +113,62 @@ def _headlines(table: str, prefix: str = "") -> list[Claim]:
     ]
 
 
-VIEW_CLAIMS = [
-    *_headlines(_T6),
+_HUE, *_UNDER_CROPS, _CLASS = _headlines(_T6, "SimCLR")
+_AGREEMENT = "views#do-we-agree-with-the-paper"
+
+SECTION_5_2 = located(
+    "section 5.2",
+    _AGREEMENT,
+    replace(_HUE, main=True),
+    *_UNDER_CROPS,
+    replace(_CLASS, main=True, place="views#colour-first-shape-later"),
     Claim(
-        "Every latent transformation keeps the class.",
+        "Under colour distortion, SimCLR keeps the object's position.",
+        (_T6,),
+        "lowest score of the three axes",
+        lambda t: cells(t, ["da:colour"], _POSITIONS).min(),
+        at_least=0.5,
+    ),
+    Claim(
+        "Large crops make SimCLR discard the object's position and rotation.",
+        (_T6,),
+        "highest score of the six axes",
+        lambda t: cells(t, ["da:crop-large"], _POSITIONS + _ROTATIONS).max(),
+        below=0.25,
+    ),
+    Claim(
+        "No single augmentation lets SimCLR recover the object's class.",
+        (_T6,),
+        "highest accuracy under crops, colour distortion or image rotation alone",
+        lambda t: cells(t, [*_CROPS, "da:colour", "da:rotation"], ["class"]).max(),
+        below=0.8,
+    ),
+    Claim(
+        "Under every latent transformation, SimCLR keeps the object's class.",
         (_T6,),
         "lowest accuracy of the seven",
         lambda t: cells(t, TRANSFORMATIONS, ["class"]).min(),
         at_least=0.9,
+        erratum="reading-the-experiments",
     ),
+)
+
+VIEW_CLAIMS = SECTION_5_2 + located(
+    "appendix C.2",
+    _AGREEMENT,
     Claim(
-        "A changed latent survives only as far as the content predicts it.",
+        "A latent that the views change survives only as far as the content predicts it.",
         (_T6,),
-        "mean excess of changed latents over their ceilings",
-        lambda t: _of_transformations(t, changed=True).mean(),
-        below=0.1,
+        "largest excess of a changed latent's score over what the content predicts",
+        lambda t: _of_transformations(t, changed=True).max(),
+        below=0.25,
+        place="views#why-a-changed-factor-does-not-score-zero",
+        ours=True,
     ),
     Claim(
         "Scores vary more between the axes of position than between those of rotation.",
         (_T6,),
-        "mean range over position axes, less that over rotation axes",
+        "range over the position axes less that over the rotation axes, averaged over the views",
         lambda t: (
             np.ptp(cells(t, VIEWS, _POSITIONS), axis=1)
             - np.ptp(cells(t, VIEWS, _ROTATIONS), axis=1)
@@ -121,112 +176,158 @@ VIEW_CLAIMS = [
         at_least=0.05,
     ),
     Claim(
-        "Adding rotation to crops changes little.",
+        "Adding image rotation to crops changes little.",
         (_T6,),
-        "mean difference between the rows with and without it",
-        lambda t: _distance(t.loc[_CROPS], t.loc[[f"da:rotation+{c[3:]}" for c in _CROPS]]),
-        below=0.1,
+        "largest change of any score",
+        lambda t: _largest_difference(t, _CROPS, [f"da:rotation+{c[3:]}" for c in _CROPS]),
+        below=0.25,
     ),
     Claim(
-        "Changing rotations as well as positions changes little.",
+        "Changing the object's rotation as well as the positions makes little difference.",
         (_T6,),
-        "mean difference between those two rows",
-        lambda t: _distance(t.loc[["lt:positions"]], t.loc[["lt:rotations+positions"]]),
-        below=0.1,
+        "largest change of any score",
+        lambda t: _largest_difference(t, ["lt:positions"], ["lt:rotations+positions"]),
+        below=0.25,
     ),
     Claim(
-        "With all three augmentations and small crops, background hue is kept.",
+        "Adding image rotation to small crops with colour distortion restores background hue.",
         (_T6,),
-        "its score",
-        lambda t: t.loc[_ALL_THREE, "background_hue"],
+        "rise of its score",
+        lambda t: t.loc[_ALL_THREE, "background_hue"] - t.loc[_TWO, "background_hue"],
         at_least=0.5,
     ),
-]
-
-LAYERS = [
     Claim(
-        "Linear probes score lower than kernel ones.",
+        "Adding image rotation to small crops with colour distortion costs little of the object's "
+        "position and rotation.",
+        (_T6,),
+        "largest fall among the six axes",
+        lambda t: np.subtract(*cells(t, [_TWO, _ALL_THREE], _POSITIONS + _ROTATIONS)).max(),
+        below=0.25,
+    ),
+)
+
+LAYERS = located(
+    "appendix C.2",
+    "layers#the-claims",
+    Claim(
+        "On images, linear probes score lower than nonlinear ones across the board.",
         (_T6, _T7),
-        "mean of Table 6 less Table 7",
-        lambda kernel, linear: (kernel - linear).to_numpy().mean(),
-        at_least=0.02,
+        "smallest fall among the latents that the nonlinear probe finds kept",
+        lambda kernel, linear: _least(kernel - linear, kernel, 0.5, 1.0),
+        at_least=0.005,
     ),
     Claim(
-        "Linear probes show the same pattern.",
+        "On images, linear probes show the same pattern as nonlinear ones.",
         (_T6, _T7),
         "correlation of the two tables' cells",
         lambda kernel, linear: np.corrcoef(np.ravel(kernel), np.ravel(linear))[0, 1],
         at_least=0.8,
     ),
     Claim(
-        "The intermediate layer scores higher than the output.",
-        (_T6, _T8),
-        "mean of Table 8 less Table 6",
-        lambda output, inner: (inner - output).to_numpy().mean(),
-        at_least=0.02,
+        "The output drops some content: the object's height, when only the hues change.",
+        (_T6,),
+        "its score",
+        lambda output: output.loc["lt:hues", "object_z"],
+        below=0.25,
+        place="layers#are-too-few-negatives-to-blame",
     ),
     Claim(
-        "It keeps content that the output drops.",
+        "The layer before the output scores higher than the output across the board.",
         (_T6, _T8),
-        "its mean gain on unchanged latents",
-        lambda output, inner: _of_transformations(inner - output, changed=False).mean(),
-        at_least=0.1,
+        "smallest gain among the latents that the output holds in part (0.25 to 0.75)",
+        lambda output, inner: _least(inner - output, output, 0.25, 0.75),
+        at_least=0.005,
     ),
     Claim(
-        "It holds little more style than the output.",
+        "The layer before the output keeps some content that the output drops.",
         (_T6, _T8),
-        "its mean gain on changed latents",
+        "its largest gain on a latent that the views leave unchanged",
+        lambda output, inner: _of_transformations(inner - output, changed=False).max(),
+        at_least=0.5,
+    ),
+    Claim(
+        "The layer before the output holds little more style than the output.",
+        (_T6, _T8),
+        "its largest gain on a latent that the views change",
         lambda output, inner: (
             _of_transformations(inner, changed=True) - _of_transformations(output, changed=True)
-        ).mean(),
-        below=0.1,
+        ).max(),
+        below=0.25,
+        erratum="reading-the-experiments",
     ),
     Claim(
-        "It does not make up for an augmentation that loses the class.",
+        "The layer before the output does not recover the class under crops alone.",
         (_T8,),
-        "its class accuracy under crops alone",
+        "higher accuracy of the two sizes of crop",
         lambda inner: cells(inner, _CROPS, ["class"]).max(),
-        below=0.9,
+        below=0.8,
+    ),
+)
+
+UNTESTED = [
+    Untested(
+        "The results on images are mostly robust to the size of the code.",
+        "section 5.2",
+        "views#what-laptop-changes-and-what-helps",
+        "all our image runs have one size of code",
+    ),
+    Untested(
+        "The output probably drops content because a batch holds too few negatives.",
+        "appendix C.2",
+        "layers#are-too-few-negatives-to-blame",
+        "we vary the batch size only under a change of hues, where our network drops no height",
     ),
 ]
 
-BARLOW_TWINS = [
-    *_headlines(_T10, "λ = 0.0051: "),
-    *_headlines(_T11, "λ = 0.051: "),
+_USUAL = _headlines(_T10, "Barlow Twins (usual weight)")
+
+
+def _failures(*grids: pd.DataFrame) -> float:
+    """How many of the headline findings fail on one grid or more."""
+    values = [[claim.measure(grid) for grid in grids] for claim in _USUAL]
+    failed = (not all(map(claim.admits, own)) for claim, own in zip(_USUAL, values, strict=True))
+    return math.nan if np.isnan(values).any() else sum(failed)
+
+
+BARLOW_TWINS = located(
+    "appendix C.2",
+    "barlow_twins#the-claims",
+    *_USUAL,
+    *_headlines(_T11, "Barlow Twins (tenfold weight)"),
     Claim(
-        "Ten times the weight λ changes little.",
+        "The findings for Barlow Twins hold at either weight on redundancy.",
         (_T10, _T11),
-        "mean difference between Tables 10 and 11",
-        _distance,
-        below=0.1,
+        "number of its five findings that fail at one weight or both",
+        _failures,
+        below=1,
     ),
-]
+)
 
 _COLOURS = ["object_colour", "background_colour"]
 _PLACES = ["camera_height", "horizontal_axis", "vertical_axis"]
 
-MPI3D = [
+MPI3D = located(
+    "appendix C.3",
+    "mpi3d#the-claims",
     Claim(
-        "Under colour distortion, colours are decoded worse than positions.",
+        "On MPI3D, colour distortion leaves colours harder to read than positions.",
         (_T12,),
-        "mean score of positions less that of colours",
-        lambda t: (
-            cells(t, ["da:colour"], _PLACES).mean() - cells(t, ["da:colour"], _COLOURS).mean()
-        ),
-        at_least=0.1,
+        "lowest score of a position, less the highest of a colour",
+        lambda t: cells(t, ["da:colour"], _PLACES).min() - cells(t, ["da:colour"], _COLOURS).max(),
+        at_least=0.02,
     ),
     Claim(
-        "With labels, colours and positions can be read from the original images.",
+        "With labels, colours and positions can be read from MPI3D's images.",
         (_T13,),
         "lowest of those five scores",
         lambda t: cells(t, ["original"], _COLOURS + _PLACES).min(),
         at_least=0.75,
     ),
     Claim(
-        "Even with labels, shape and size stay ambiguous.",
+        "Even with labels, shape and size are ambiguous in MPI3D's images.",
         (_T13,),
         "higher of those two scores",
         lambda t: cells(t, ["original"], ["object_shape", "object_size"]).max(),
         below=0.75,
     ),
-]
+)

@@ -1,45 +1,32 @@
 """Figures for the chapters on the ICM model and on its prior."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from blockid.experiments.base import Experiment
 from blockid.experiments.tables import TableResult
 from blockid.papers.icm.data import glyphs
 from blockid.papers.icm.experiments.pictures import stored_traversals
 from blockid.papers.icm.models.priors import DegeneratePrior, NonDegeneratePrior
+from blockid.papers.icm.summaries import coordinate_names
 from blockid.report import style
-from blockid.report.profiles import profile_changes
 from blockid.results.record import Record
 
 __all__ = [
-    "SHORT_RUN",
-    "correlation_frame",
-    "dataset_changes",
-    "findings",
     "glyph_factors",
     "mechanism_counts",
     "own_blocks",
     "placeholder",
     "priors",
-    "record_of",
-    "scores",
     "show_image",
     "stages",
     "traversals",
 ]
-
-#: What makes a live ICM run on the glyphs take a few seconds.
-SHORT_RUN = {"train_size": 2000, "warm_steps": 400, "steps": 80}
 
 
 def placeholder() -> Figure:
@@ -48,12 +35,6 @@ def placeholder() -> Figure:
     message = "This profile has no record of that run."
     figure.text(0.5, 0.5, message, ha="center", va="center", color=style.CONTROL)
     return figure
-
-
-def record_of(result: TableResult, row: str) -> Record | None:
-    """The first seed of a row. Pictures never choose among seeds."""
-    found = (run.record for run in result.runs if run.row == row and run.record.files)
-    return next(found, None)
 
 
 def show_image(axes: Axes, image: NDArray[np.uint8], title: str = "") -> None:
@@ -112,18 +93,12 @@ def _panels(grids: Sequence[NDArray[np.uint8]], titles: Sequence[str], columns: 
     return figure
 
 
-def _coordinate_names(record: Record) -> list[str]:
-    own, shared = record.config["block_size"], record.config["shared_size"]
-    blocks = [f"z_G {j + 1}" for j in range(own)] if own > 1 else ["z_G"]
-    return blocks + [f"z_T {j + 1}" for j in range(shared)]
-
-
 def traversals(record: Record | None, columns: int = 3) -> Figure:
     """A panel for each coordinate and a row for each mechanism, with the best-matching measure."""
     if record is None or "traversals.png" not in record.files:
         return placeholder()
     titles = []
-    for index, name in enumerate(_coordinate_names(record)):
+    for index, name in enumerate(coordinate_names(record)):
         symbol, _, number = name.partition(" ")
         title = f"${symbol}$" + (f" no. {number}" if number else "")
         if symbol == "z_G":
@@ -174,59 +149,3 @@ def stages(result: TableResult) -> Figure:
     axes.set(xlabel="steps of the ICM objective", ylabel="validation purity", ylim=(0, 1.02))
     axes.legend(loc="lower right")
     return figure
-
-
-def correlation_frame(record: Record | None) -> pd.DataFrame:
-    """The correlation of each measure with each coordinate of the code."""
-    if record is None or "correlations" not in record.details:
-        return pd.DataFrame()
-    values, measures = record.details["correlations"], record.details["measures"]
-    return pd.DataFrame(values, _coordinate_names(record), measures).T
-
-
-def scores(records: Mapping[str, Record], *names: str) -> pd.DataFrame:
-    """Some scores of a few runs, beside each run's status."""
-    rows = {
-        title: {"status": record.status, **{name: record.scores.get(name) for name in names}}
-        for title, record in records.items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
-
-
-def findings(
-    clusters: TableResult, stages: TableResult, separation: TableResult
-) -> dict[str, float]:
-    """The numbers that the prose quotes."""
-    found = {
-        f"{short}_{method.replace('-', '')}": clusters.mean(f"{dataset}: {method}", "purity")
-        for short, dataset in (
-            ("mnist", "mnist"),
-            ("fashion", "fashion-mnist"),
-            ("sprites", "sprites"),
-        )
-        for method in ("icm", "k-means")
-    }
-    rows = {"both": "both stages", "warm": "warm start only", "cold": "ICM objective only"}
-    rows["long"] = "ICM objective only, ten times as long"
-    for short, row in rows.items():
-        found[f"{short}_purity"] = stages.mean(row, "purity")
-        found[f"{short}_shifted"] = stages.mean(row, "accuracy_shifted")
-        found[f"{short}_glyphs"] = separation.mean(row, "purity")
-        for column in ("own from zG", "own from zT", "shared from zG", "shared from zT"):
-            found[f"{short}_{column.replace(' from z', '_')}"] = separation.mean(row, column)
-    return found
-
-
-def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
-    """What ``laptop`` changes, with a column for each of the paper's data sets."""
-    frames = {
-        dataset: profile_changes(
-            experiment, configure=partial(experiment.configure, dataset=dataset)
-        )
-        for dataset in ("mnist", "fashion-mnist", "sprites")
-    }
-    paper = pd.concat(frames.values())["paper"].groupby(level=0, sort=False).first()
-    paper.update({"steps": "200 epochs", "train_size": "all", "tree_images": "all"})
-    laptop = {f"laptop, {name}": frame["laptop"] for name, frame in frames.items()}
-    table = pd.DataFrame({"paper": paper, **laptop}).loc[paper.index]
-    return table.fillna("as paper").drop("reference", errors="ignore")

@@ -1,8 +1,6 @@
-"""Figures and summaries of accuracy under environment shift."""
+"""Figures of accuracy under environment shift."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
-from operator import add
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,57 +9,29 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from blockid.experiments.tables import Run, TableResult
-from blockid.papers.icm.evaluation.shifts import BAND_WIDTH, Curve
+from blockid.papers.icm.evaluation.shifts import BAND_WIDTH
 from blockid.papers.icm.experiments import vae
 from blockid.papers.icm.experiments.environments import MINIMUM_BAND
 from blockid.papers.icm.experiments.pictures import EXAMPLE_BANDS
-from blockid.papers.icm.figures.mechanisms import SHORT_RUN, placeholder, show_image
-from blockid.papers.icm.plans import BASELINES, METHODS
+from blockid.papers.icm.figures.mechanisms import placeholder, show_image
+from blockid.papers.icm.plans import BASELINES
+from blockid.papers.icm.ranking import NAMES
 from blockid.papers.icm.reading import ShiftRun, trials
+from blockid.papers.icm.summaries import by_shift, pooled_curves, references
 from blockid.report import style
 from blockid.results.record import Record
 
 __all__ = [
-    "SHORT_BASELINE",
-    "best_of_seeds",
-    "chosen_coordinates",
     "conditions",
     "curves",
     "detail",
     "live_curves",
-    "ranking",
-    "reach",
     "search",
-    "standing",
 ]
 
-#: What makes a live baseline on the glyphs take a few seconds.
-SHORT_BASELINE = {"width": 8, "hidden": 64, "batch_size": 32, "steps": 400}
-SHORT_BASELINE |= {"train_size": SHORT_RUN["train_size"]}
-
-_NAMES = {"icm": "ICM", "vae": "VAE", "beta-vae": "β-VAE", "ada-gvae": "Ada-GVAE"}
 _LOOKS = {"icm": 0, "vae": 1, "beta-vae": 2, "ada-gvae": 3, "pixels": 6}
 _LOOKS |= {"degenerate": 0, "non-degenerate": 4, "degenerate, K = 3": 5}
 _DISTANCE = "distance from the training range"
-
-
-def _by_shift(runs: Sequence[Run], kind: str, retrained: bool = True) -> dict[str, list[ShiftRun]]:
-    grouped: dict[str, list[ShiftRun]] = {}
-    for trial in sorted(trials(runs, kind, retrained), key=lambda t: t.dataset != "mnist"):
-        grouped.setdefault(trial.column, []).append(trial)
-    return {column: grouped[column] for column in sorted(grouped, key=_column_order)}
-
-
-def _column_order(column: str) -> tuple[bool, bool]:
-    return column.startswith("fashion"), not column.endswith("thickness")
-
-
-def _pooled(found: Sequence[ShiftRun]) -> tuple[dict[str, Curve], int]:
-    """Each row's counts summed over sides and seeds, and the last level that most of them reach."""
-    rows = sorted({trial.row for trial in found}, key=lambda row: _LOOKS[row])
-    pooled = {r: reduce(add, [c for t in found if t.row == r for c in t.curves]) for r in rows}
-    last = np.median([curve.last_usable(MINIMUM_BAND) for t in found for curve in t.curves])
-    return pooled, int(last)
 
 
 def _line(axes: Axes, row: str, values: np.ndarray, last: int) -> None:
@@ -73,13 +43,13 @@ def _line(axes: Axes, row: str, values: np.ndarray, last: int) -> None:
         marker=style.MARKERS[look],
         markevery=max(1, last // 6),
         linestyle=":" if row == "pixels" else "-",
-        label=_NAMES.get(row, row),
+        label=NAMES.get(row, row),
     )
 
 
 def _accuracy(axes: Axes, found: Sequence[ShiftRun]) -> None:
     """Pooled accuracy, shaded with the 95% interval that one seed's number of images gives."""
-    pooled, last = _pooled(found)
+    pooled, last = pooled_curves(found)
     for row, curve in pooled.items():
         _line(axes, row, curve.accuracy, last)
         # The seeds share their test images, so pooling them must not narrow the interval.
@@ -112,12 +82,12 @@ def _grid(shifts: Mapping[str, Sequence[ShiftRun]]) -> Figure:
 
 def curves(result: TableResult, kind: str) -> Figure:
     """Accuracy against distance, with a panel for each ``latent`` or ``pixel`` shift."""
-    return _grid(_by_shift(result.runs, kind))
+    return _grid(by_shift(result.runs, kind))
 
 
 def live_curves(records: Mapping[str, Record]) -> Figure:
     """The same for a few unrestricted runs, by method."""
-    return _grid(_by_shift([Run(*item) for item in records.items()], "pixel", retrained=False))
+    return _grid(by_shift([Run(*item) for item in records.items()], "pixel", retrained=False))
 
 
 def detail(result: TableResult, shift: str) -> Figure:
@@ -125,7 +95,7 @@ def detail(result: TableResult, shift: str) -> Figure:
     found = list(trials(result.runs, shift))
     if not found:
         return placeholder()
-    pooled, last = _pooled(found)
+    pooled, last = pooled_curves(found)
     first, ours = next(iter(pooled.items()))
     figure, panels = plt.subplots(2, 2, figsize=(style.WIDTH, 5.2), sharex=True)
     accuracy, lead, balanced, counts = panels.flat
@@ -142,7 +112,7 @@ def detail(result: TableResult, shift: str) -> Figure:
     counts.axhline(MINIMUM_BAND, color=style.PUBLISHED, linestyle="--", linewidth=0.8)
     counts.set(xlabel=_DISTANCE, ylabel="test images in a band")
     accuracy.set(ylabel="accuracy")
-    lead.set(ylabel=f"lead of {_NAMES.get(first, first)} in accuracy")
+    lead.set(ylabel=f"lead of {NAMES.get(first, first)} in accuracy")
     balanced.set(xlabel=_DISTANCE, ylabel="balanced accuracy")
     _legend(figure, accuracy)
     return figure
@@ -180,21 +150,17 @@ def search(result: TableResult) -> Figure:
 def _search_line(axes: Axes, runs: pd.DataFrame, setting: str, method: str, used: float) -> None:
     runs, look = runs.sort_values(setting), _LOOKS[method]
     colour, marker = style.PALETTE[look], style.MARKERS[look]
-    axes.plot(runs[setting], runs["in_range"], color=colour, marker=marker, label=_NAMES[method])
+    axes.plot(runs[setting], runs["in_range"], color=colour, marker=marker, label=NAMES[method])
     axes.plot(runs[setting], runs["shifted"], color=colour, marker=marker, ls="--", mfc="white")
     winner = runs[runs[setting] == used]
     axes.plot(winner[setting], winner["in_range"], "o", color=colour, ms=11, mfc="none")
-
-
-def _references(result: TableResult) -> list[Record]:
-    return [record for record in result.records if "examples.npz" in record.files]
 
 
 def conditions(result: TableResult, kind: str) -> Figure:
     """Real images along each shift of one kind, for the first seed."""
     grids = {
         f"{record.config['dataset']}: {shift.partition(':')[2]}": grid
-        for record in _references(result)
+        for record in references(result)
         for shift, grid in record.arrays("examples.npz").items()
         if record.seed == 0 and shift.startswith(kind)
     }
@@ -212,84 +178,3 @@ def conditions(result: TableResult, kind: str) -> Figure:
     for axes in panels.flat[len(grids) :]:
         axes.set_visible(False)
     return figure
-
-
-def chosen_coordinates(result: TableResult) -> pd.DataFrame:
-    """For each latent shift and seed, the coordinate chosen and its |r| with every measure."""
-    rows = {}
-    for record in _references(result):
-        details, own = record.details, record.config["block_size"]
-        for shift, index in details["coordinates"].items():
-            name = f"{record.config['dataset']}:{shift.partition(':')[2]}"
-            strengths = np.abs(details["correlations"][own + index])
-            rows[name, record.seed] = {"z_T coordinate": index + 1} | dict(
-                zip(details["measures"], strengths, strict=True)
-            )
-    ordered = sorted(rows, key=lambda key: (_column_order(key[0]), key))
-    return pd.DataFrame.from_dict({f"{n}, seed {s}": rows[n, s] for n, s in ordered}, "index")
-
-
-def reach(result: TableResult, shift: str) -> float:
-    """The distance of a shift's last usable band, as a median over its curves."""
-    found = list(trials(result.runs, shift))
-    return BAND_WIDTH * _pooled(found)[1] if found else float("nan")
-
-
-def best_of_seeds(results: Mapping[str, TableResult]) -> pd.DataFrame:
-    """Each cell as the paper reports it, the best of the seeds, with the paper's in brackets."""
-    cells: dict[tuple[str, str], dict[str, str]] = {}
-    for title, result in results.items():
-        frame = result.frame.dropna(subset=["mean", "published_mean"])
-        for row, column, published in frame[["row", "column", "published_mean"]].to_numpy():
-            seen = [o for o in result.observations if (o.row, o.column) == (row, column)]
-            best = max(seen, key=lambda observation: observation.value)
-            text = f"{'≥ ' * best.lower_bound}{best.value:.2f} ({published:.1f})"
-            cells.setdefault((title, row), {})[column] = text
-    return pd.DataFrame.from_dict({f"{t}: {r}": line for (t, r), line in cells.items()}, "index")
-
-
-def _verdicts(result: TableResult) -> dict[str, str]:
-    """By column: ICM against the best baseline. A gap within one standard error is level."""
-    verdicts = {}
-    measured = result.frame[result.frame["row"].isin(METHODS)].dropna(subset="mean")
-    for column, cells in measured.groupby("column", sort=False):
-        if len(cells) == len(METHODS):
-            cells = cells.set_index("row")
-            rival = cells.loc[list(BASELINES), "mean"].idxmax()
-            pair = cells.loc[["icm", rival]]
-            gap = pair["mean"].iloc[0] - pair["mean"].iloc[1]
-            error = np.sqrt((pair["std"].fillna(0) ** 2 / pair["seeds"]).sum()) + 1e-9
-            verdicts[str(column)] = (
-                "ahead" if gap > error else "behind" if gap < -error else "level"
-            )
-    return verdicts
-
-
-def standing(results: Sequence[TableResult]) -> str:
-    """In how many cells ICM is ahead of, level with and behind the best baseline, as a phrase."""
-    found = [verdict for result in results for verdict in _verdicts(result).values()]
-    if not found:
-        return "not compared, for want of records"
-    ahead, level, behind = (found.count(word) or "none" for word in ("ahead", "level", "behind"))
-    if ahead == len(found):
-        return f"ahead in all {ahead} cells"
-    return f"ahead in {ahead} of {len(found)} cells, level in {level} and behind in {behind}"
-
-
-def ranking(results: Mapping[str, TableResult]) -> pd.DataFrame:
-    """The four methods from most to least robust, in our means and in the paper's cells."""
-
-    def order(values: pd.Series) -> str:
-        ranked = values.dropna().round(2).groupby(lambda row: -values.round(2)[row])
-        return " > ".join(" = ".join(_NAMES[row] for row in tied.index) for _, tied in ranked)
-
-    rows = {}
-    for title, result in results.items():
-        methods = result.frame[result.frame["row"].isin(METHODS)]
-        for column, verdict in _verdicts(result).items():
-            cells = methods[methods["column"] == column].set_index("row")
-            line = {"ours": order(cells["mean"]), "ICM is": verdict}
-            if cells["published_mean"].notna().any():
-                line["published"] = order(cells["published_mean"])
-            rows[f"{title}: {column}"] = line
-    return pd.DataFrame.from_dict(rows, "index")

@@ -6,32 +6,50 @@
 import numpy as np
 
 from blockid.data.numerical import PROCESSES
-from blockid.experiments.claims import Claim, cells
+from blockid.experiments.claims import Claim, cells, located
 
-__all__ = ["APPENDIX_C1", "CLAIMS", "SECTION_5_1"]
+__all__ = ["APPENDIX_C1", "CLAIMS", "FIGURE_10", "SECTION_5_1"]
 
-_KERNEL, _LINEAR, _SIZES, _CONTROLS, _SOURCES = (
+_KERNEL, _LINEAR, _SIZES, _CONTROLS, _SOURCES, _AXES = (
     f"content-style/{name}"
-    for name in ("section-5.1", "table-5", "figure-10", "numerical-controls", "leakage-sources")
+    for name in (
+        "section-5.1",
+        "table-5",
+        "figure-10",
+        "numerical-controls",
+        "leakage-sources",
+        "content-axes",
+    )
 )
 _ALL = list(PROCESSES)
-_INDEPENDENT = ["all-change", "some-change"]
+_INDEPENDENT, _DEPENDENT = _ALL[:2], _ALL[2:]
 
 
-SECTION_5_1 = [
-    Claim(
-        "The code holds all of the content, in every process.",
-        (_KERNEL,),
-        "least content score",
-        lambda t: cells(t, _ALL, "content").min(),
+def _all_of_the_content(kind: str, rows: list[str]) -> Claim:
+    """The mean over correlated coordinates stays near one when a whole direction is lost."""
+    return Claim(
+        f"With {kind} latents, the learned code holds all of the content.",
+        (_AXES, _KERNEL),
+        "lowest content score, overall or along any principal axis of the content",
+        lambda axes, t: np.minimum(cells(axes, rows, "worst"), cells(t, rows, "content")).min(),
         at_least=0.95,
-    ),
+        place="numerical#three-controls",
+        main=True,
+    )
+
+
+SECTION_5_1 = located(
+    "section 5.1",
+    "numerical#the-paper-s-tables",
+    _all_of_the_content("independent", _INDEPENDENT),
+    _all_of_the_content("dependent", _DEPENDENT),
     Claim(
-        "With independent latents, style is discarded.",
+        "With independent latents, the learned code discards style.",
         (_KERNEL,),
-        "largest style score of the two independent processes",
+        "higher style score of the two independent processes",
         lambda t: cells(t, _INDEPENDENT, "style").max(),
         below=0.10,
+        main=True,
     ),
     Claim(
         "Statistical dependence raises the style score, and causal dependence raises it again.",
@@ -40,72 +58,85 @@ SECTION_5_1 = [
         lambda t: np.diff(cells(t, _ALL[1:], "style")).min(),
         at_least=0.10,
     ),
-]
+)
 
-APPENDIX_C1 = [
+FIGURE_10 = located(
+    "appendix C.1",
+    "output_size#every-size-from-1-to-10",
     Claim(
-        "A linear probe finds the content too.",
-        (_LINEAR,),
-        "least linear content score",
-        lambda t: cells(t, _ALL, "content").min(),
-        at_least=0.95,
-    ),
-    Claim(
-        "A code smaller than the content cannot hold all of it.",
+        "A code with fewer dimensions than the content cannot hold all of it.",
         (_SIZES,),
-        "largest content score at size 4 with independent latents",
+        "highest content score with 4 dimensions for 5 independent latents",
         lambda t: cells(t, _INDEPENDENT, "content@4").max(),
         below=0.95,
     ),
     Claim(
-        "A code larger than the content takes up style.",
+        "A code with more dimensions than the content takes up style.",
         (_SIZES,),
-        "least rise of style from size 5 to 10 with independent latents",
+        "least rise of the style score from 5 dimensions to 10, with independent latents",
         lambda t: (cells(t, _INDEPENDENT, "style@10") - cells(t, _INDEPENDENT, "style@5")).min(),
         at_least=0.10,
     ),
     Claim(
         "Statistical dependence lets a small code predict more of the content.",
         (_SIZES,),
-        "its rise of the content score at size 1",
+        "rise of the content score of a code with one dimension",
         lambda t: t.loc["statistical", "content@1"] - t.loc["some-change", "content@1"],
         at_least=0.10,
     ),
     Claim(
-        "With statistical dependence, three dimensions hold nearly all of the content.",
+        "With statistical dependence, a code of three dimensions has a content score near one.",
         (_SIZES,),
-        "content score at size 3",
+        "that score",
         lambda t: t.loc["statistical", "content@3"],
         at_least=0.95,
     ),
     Claim(
-        "With statistical dependence, that smaller code keeps style out.",
+        "With statistical dependence, a code of three dimensions keeps style out.",
         (_SIZES,),
-        "style score at size 3",
+        "its style score",
         lambda t: t.loc["statistical", "style@3"],
         below=0.10,
     ),
+)
+
+APPENDIX_C1 = located(
+    "appendix C.1",
+    "output_size#is-it-the-whole-story",
     Claim(
-        "Dependent content leaves spare capacity, which style fills.",
+        "A linear probe reads the content nearly as well as a nonlinear one.",
+        (_KERNEL, _LINEAR),
+        "largest loss of content score in the four processes",
+        lambda kernel, linear: cells(kernel - linear, _ALL, "content").max(),
+        below=0.05,
+        place="numerical#the-paper-s-tables",
+    ),
+    *FIGURE_10,
+    Claim(
+        "Dependent content leaves the code spare capacity, which style fills.",
         (_SOURCES,),
-        "rise of style when only the content is dependent",
+        "rise of the style score when only the content is dependent",
         lambda t: t.loc["content only", "style"] - t.loc["neither", "style"],
         at_least=0.10,
+        erratum="reading-the-experiments",
     ),
     Claim(
-        "That is why style leaks, so it should not where the content is independent.",
+        "Dependent style enters the code even when the content leaves no spare capacity.",
         (_SOURCES,),
-        "rise of style when only the style is dependent",
+        "rise of the style score when only the style is dependent",
         lambda t: t.loc["style only", "style"] - t.loc["neither", "style"],
-        below=0.10,
+        at_least=0.10,
+        erratum="reading-the-experiments",
+        ours=True,
     ),
     Claim(
-        "Under causal dependence, the content itself accounts for most of the style score.",
+        "When content causes style, the content itself accounts for most of the style score.",
         (_CONTROLS,),
-        "the ceiling as a share of the style score",
+        "the style score of the true content, as a share of the code's",
         lambda t: t.loc["causal", "style_from_content"] / t.loc["causal", "style"],
         at_least=0.5,
+        place="numerical#three-controls",
     ),
-]
+)
 
 CLAIMS = [*SECTION_5_1, *APPENDIX_C1]

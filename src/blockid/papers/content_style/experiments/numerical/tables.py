@@ -108,6 +108,11 @@ def _blocks_and_worst_axis(record: Record) -> dict[str, float]:
     return _blocks(record) | {"worst_content_axis": min(record.details["content_axis_scores"])}
 
 
+def _axes(record: Record) -> dict[str, float]:
+    scores = record.details["content_axis_scores"]
+    return {"worst": min(scores), "best": max(scores)}
+
+
 def _blocks_at_size(record: Record) -> dict[str, float]:
     size = record.config["output_size"] or record.config["content_size"]
     return {f"{block}@{size}": score for block, score in _blocks(record).items()}
@@ -152,6 +157,13 @@ TABLES = [
         "Numerical data: what true content explains, an untrained encoder, the reverse regression",
         _four_processes,
         from_each(lambda record: {name: record.scores[name] for name in _CONTROLS}),
+        _caveat,
+    ),
+    Table(
+        "content-style/content-axes",
+        "Numerical data: kernel ridge R² along the content's worst and best principal axes",
+        _four_processes,
+        from_each(_axes),
         _caveat,
     ),
     Table(

@@ -1,0 +1,126 @@
+"""ICM against its baselines. The paper's distances have no stated scale, so only order compares.
+
+A cell that includes a lower bound is never ranked.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from blockid.experiments.claims import Loader
+from blockid.experiments.paper import Rule
+from blockid.experiments.tables import TableResult
+from blockid.papers.icm.plans import BASELINES, METHODS
+from blockid.results.comparison import one_seed
+
+__all__ = ["NAMES", "RULE", "best_of_seeds", "ranking", "same_leader", "standing", "standings"]
+
+NAMES = {"icm": "ICM", "vae": "VAE", "beta-vae": "β-VAE", "ada-gvae": "Ada-GVAE"}
+_UNRANKED = "not ranked"
+
+
+def same_leader(frame: pd.DataFrame) -> dict[str, bool]:
+    """For each published column without a lower bound: is our best row among the paper's best?
+
+    Rows that the paper lacks are ignored. A tie of ours with a row that it ranks lower is a no.
+    """
+    both = frame.dropna(subset=["mean", "published_mean"])
+
+    def best(cells: pd.DataFrame, values: str) -> set[str]:
+        return set(cells["row"][np.isclose(cells[values], cells[values].max())])
+
+    return {
+        str(column): best(cells, "mean") <= best(cells, "published_mean")
+        for column, cells in both.groupby("column", sort=False)
+        if not cells["lower_bound"].any()
+    }
+
+
+def _describe(result: TableResult, load: Loader) -> str:
+    same = list(same_leader(result.frame).values())
+    columns = result.frame.dropna(subset="published_mean")["column"].nunique()
+    text = f"The paper's best method leads in {sum(same)} of {columns} column{'s' * (columns > 1)}"
+    bounded = f", and {columns - len(same)} cannot be ranked for a lower bound"
+    return f"{text}{bounded * (len(same) < columns)}."
+
+
+RULE = Rule(
+    "The paper leaves the scale of its shifts open, so a table agrees if the paper's best method "
+    "leads in every column, and no claim that the paper draws from it differs.",
+    lambda cells: all(same_leader(cells).values()),
+    _describe,
+)
+
+
+def standings(result: TableResult) -> dict[str, str]:
+    """By column, ICM against the best baseline of each seed.
+
+    It is ``ahead`` or ``behind`` if it is so in each of two seeds or more, ``not ranked`` if any
+    of the cells is a lower bound, and otherwise ``undecided``.
+    """
+    leads: dict[str, list[float]] = {}
+    for seed in sorted({observation.seed for observation in result.observations}):
+        own = one_seed(result.frame, result.observations, seed).dropna(subset="mean")
+        for column, cells in own[own["row"].isin(METHODS)].groupby("column", sort=False):
+            if len(cells) == len(METHODS):
+                means = cells.set_index("row")["mean"]
+                lead = round(means["icm"] - means[list(BASELINES)].max(), 9)
+                leads.setdefault(str(column), []).append(
+                    np.nan if cells["lower_bound"].any() else lead
+                )
+    return {column: _word(np.sign(found)) for column, found in leads.items()}
+
+
+def _word(signs: np.ndarray) -> str:
+    if np.isnan(signs).any():
+        return _UNRANKED
+    if len(signs) < 2 or abs(signs.sum()) < len(signs):
+        return "undecided"
+    return "ahead" if signs[0] > 0 else "behind"
+
+
+def standing(results: Sequence[TableResult]) -> str:
+    """The :func:`standings` of several tables, as a phrase."""
+    found = [word for result in results for word in standings(result).values()]
+    if not found:
+        return "not compared, for want of records"
+    if found.count("ahead") == len(found):
+        return f"ahead in all {len(found)} cells"
+    parts = [f"ahead in {found.count('ahead') or 'none'} of {len(found)} cells"]
+    words = [word for word in ("behind", "undecided", _UNRANKED) if word in found]
+    parts += [f"{word} in {found.count(word)}" for word in words]
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def ranking(results: Mapping[str, TableResult]) -> pd.DataFrame:
+    """The four methods from most to least robust, in our means and in the paper's cells."""
+
+    def order(values: pd.Series) -> str:
+        ranked = values.dropna().round(2).groupby(lambda row: -values.round(2)[row])
+        return " > ".join(" = ".join(NAMES[row] for row in tied.index) for _, tied in ranked)
+
+    rows = {}
+    for title, result in results.items():
+        methods = result.frame[result.frame["row"].isin(METHODS)]
+        for column, word in standings(result).items():
+            cells = methods[methods["column"] == column].set_index("row")
+            ours = "a lower bound" if word == _UNRANKED else order(cells["mean"])
+            line = {"ours": ours, "ICM is": word}
+            if cells["published_mean"].notna().any():
+                line["published"] = order(cells["published_mean"])
+            rows[f"{title}: {column}"] = line
+    return pd.DataFrame.from_dict(rows, "index")
+
+
+def best_of_seeds(results: Mapping[str, TableResult]) -> pd.DataFrame:
+    """Each cell as the paper reports it, the best of the seeds, with the paper's in brackets."""
+    cells: dict[tuple[str, str], dict[str, str]] = {}
+    for title, result in results.items():
+        frame = result.frame.dropna(subset=["mean", "published_mean"])
+        for cell in frame.itertuples():
+            row, column = str(cell.row), str(cell.column)
+            best = max(o.value for o in result.observations if (o.row, o.column) == (row, column))
+            text = f"{'≥ ' if cell.lower_bound else ''}{best:.2f} ({cell.published_mean:.1f})"
+            cells.setdefault((title, row), {})[column] = text
+    return pd.DataFrame.from_dict({f"{t}: {r}": line for (t, r), line in cells.items()}, "index")

@@ -1,0 +1,149 @@
+"""What the ICM chapters read from records, for their prose, tables and figures."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from blockid.experiments.base import Experiment
+from blockid.experiments.tables import Run, TableResult
+from blockid.papers.icm.evaluation.shifts import BAND_WIDTH, Curve
+from blockid.papers.icm.experiments.environments import MINIMUM_BAND
+from blockid.papers.icm.reading import ShiftRun, trials
+from blockid.report.profiles import profile_changes
+from blockid.results.record import Record
+
+__all__ = [
+    "by_shift",
+    "chosen_coordinates",
+    "coordinate_names",
+    "correlation_frame",
+    "dataset_changes",
+    "findings",
+    "pooled_curves",
+    "reach",
+    "record_of",
+    "references",
+    "scores",
+]
+
+
+def record_of(result: TableResult, row: str) -> Record | None:
+    """The first seed of a row. Pictures never choose among seeds."""
+    found = (run.record for run in result.runs if run.row == row and run.record.files)
+    return next(found, None)
+
+
+def coordinate_names(record: Record) -> list[str]:
+    """The continuous coordinates of a run's code: its own block's, then the shared ones."""
+    own, shared = record.config["block_size"], record.config["shared_size"]
+    blocks = [f"z_G {j + 1}" for j in range(own)] if own > 1 else ["z_G"]
+    return blocks + [f"z_T {j + 1}" for j in range(shared)]
+
+
+def correlation_frame(record: Record | None) -> pd.DataFrame:
+    """The correlation of each measure with each coordinate of the code."""
+    if record is None or "correlations" not in record.details:
+        return pd.DataFrame()
+    values, measures = record.details["correlations"], record.details["measures"]
+    return pd.DataFrame(values, coordinate_names(record), measures).T
+
+
+def scores(records: Mapping[str, Record], *names: str) -> pd.DataFrame:
+    """Some scores of a few runs, beside each run's status."""
+    rows = {
+        title: {"status": record.status, **{name: record.scores.get(name) for name in names}}
+        for title, record in records.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def findings(
+    clusters: TableResult, stages: TableResult, separation: TableResult
+) -> dict[str, float]:
+    """The numbers that the prose quotes."""
+    found = {
+        f"{short}_{method.replace('-', '')}": clusters.mean(f"{dataset}: {method}", "purity")
+        for short, dataset in (
+            ("mnist", "mnist"),
+            ("fashion", "fashion-mnist"),
+            ("sprites", "sprites"),
+        )
+        for method in ("icm", "k-means")
+    }
+    start = record_of(stages, "both stages")
+    found["guess_purity"] = start.scores.get("guess_purity", math.nan) if start else math.nan
+    rows = {"both": "both stages", "warm": "warm start only", "cold": "ICM objective only"}
+    rows["long"] = "ICM objective only, ten times as long"
+    for short, row in rows.items():
+        found[f"{short}_purity"] = stages.mean(row, "purity")
+        found[f"{short}_shifted"] = stages.mean(row, "accuracy_shifted")
+        found[f"{short}_glyphs"] = separation.mean(row, "purity")
+        for column in ("own from zG", "own from zT", "shared from zG", "shared from zT"):
+            found[f"{short}_{column.replace(' from z', '_')}"] = separation.mean(row, column)
+    return found
+
+
+def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
+    """What ``laptop`` changes, with a column for each of the paper's data sets."""
+    frames = {
+        dataset: profile_changes(
+            experiment, configure=partial(experiment.configure, dataset=dataset)
+        )
+        for dataset in ("mnist", "fashion-mnist", "sprites")
+    }
+    paper = pd.concat(frames.values())["paper"].groupby(level=0, sort=False).first()
+    paper.update({"steps": "200 epochs", "train_size": "all", "tree_images": "all"})
+    laptop = {f"laptop, {name}": frame["laptop"] for name, frame in frames.items()}
+    table = pd.DataFrame({"paper": paper, **laptop}).loc[paper.index]
+    return table.fillna("as paper").drop("reference", errors="ignore")
+
+
+def by_shift(runs: Sequence[Run], kind: str, retrained: bool = True) -> dict[str, list[ShiftRun]]:
+    """The trials of one kind of shift by column, in the paper's order."""
+    grouped: dict[str, list[ShiftRun]] = {}
+    for trial in sorted(trials(runs, kind, retrained), key=lambda t: t.dataset != "mnist"):
+        grouped.setdefault(trial.column, []).append(trial)
+    return {column: grouped[column] for column in sorted(grouped, key=_column_order)}
+
+
+def _column_order(column: str) -> tuple[bool, bool]:
+    return column.startswith("fashion"), not column.endswith("thickness")
+
+
+def pooled_curves(found: Sequence[ShiftRun]) -> tuple[dict[str, Curve], int]:
+    """Each row's counts summed over sides and seeds, and the last level that most of them reach."""
+    rows = dict.fromkeys(trial.row for trial in found)
+    pooled = {r: reduce(add, [c for t in found if t.row == r for c in t.curves]) for r in rows}
+    last = np.median([curve.last_usable(MINIMUM_BAND) for t in found for curve in t.curves])
+    return pooled, int(last)
+
+
+def references(result: TableResult) -> list[Record]:
+    """The ICM runs whose latents define the shifts."""
+    return [record for record in result.records if "examples.npz" in record.files]
+
+
+def chosen_coordinates(result: TableResult) -> pd.DataFrame:
+    """For each latent shift and seed, the coordinate chosen and its |r| with every measure."""
+    rows = {}
+    for record in references(result):
+        details, own = record.details, record.config["block_size"]
+        for shift, index in details["coordinates"].items():
+            name = f"{record.config['dataset']}:{shift.partition(':')[2]}"
+            strengths = np.abs(details["correlations"][own + index])
+            rows[name, record.seed] = {"z_T coordinate": index + 1} | dict(
+                zip(details["measures"], strengths, strict=True)
+            )
+    ordered = sorted(rows, key=lambda key: (_column_order(key[0]), key))
+    return pd.DataFrame.from_dict({f"{n}, seed {s}": rows[n, s] for n, s in ordered}, "index")
+
+
+def reach(result: TableResult, shift: str) -> float:
+    """The distance of a shift's last usable band, as a median over its curves."""
+    found = list(trials(result.runs, shift))
+    return BAND_WIDTH * pooled_curves(found)[1] if found else float("nan")

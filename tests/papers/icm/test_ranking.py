@@ -1,0 +1,56 @@
+import pytest
+
+from blockid.experiments.tables import Table
+from blockid.papers.icm import claims
+from blockid.papers.icm.plans import BASELINES
+from blockid.papers.icm.ranking import best_of_seeds, ranking, same_leader, standing, standings
+from blockid.results.comparison import Observation, side_by_side
+
+TABLE, COLUMN = "mechanisms/table-4", "mnist:thickness"
+
+
+def distances(icm, bounded=None):
+    """ICM's distance for each seed, against baselines at one; `bounded` marks a row's seed 0."""
+    seen = [
+        Observation(row, COLUMN, seed, value, lower_bound=(row, seed) == (bounded, 0))
+        for seed, ours in enumerate(icm)
+        for row, value in {"icm": ours, **dict.fromkeys(BASELINES, 1.0)}.items()
+    ]
+    return Table(TABLE, "", lambda _: [], lambda _: seen).load()
+
+
+@pytest.mark.parametrize(("ours", "same"), [(2.0, True), (1.0, False), (0.5, False)])
+def test_rankings_agree_only_if_the_papers_leader_leads_alone(ours, same):
+    scores = {"icm": ours, "vae": 1.0, "pixels": 3.0}
+    seen = [Observation(row, COLUMN, 0, value) for row, value in scores.items()]
+    assert same_leader(side_by_side(TABLE, seen)) == {COLUMN: same}
+
+
+@pytest.mark.parametrize(
+    ("icm", "word"),
+    [
+        ([2, 1.1], "ahead"),
+        ([0.5, 0.9], "behind"),
+        ([9, 0.9], "undecided"),
+        ([2, 1], "undecided"),
+        ([2], "undecided"),
+    ],
+)
+def test_a_lead_needs_every_seed_and_two_of_them(icm, word):
+    assert standings(distances(icm)) == {COLUMN: word}
+
+
+@pytest.mark.parametrize("bounded", ["icm", "vae"])
+def test_a_lower_bound_is_never_ranked(bounded):
+    result = distances([2, 3], bounded)
+    assert same_leader(result.frame) == {}
+    assert standing([result]) == "ahead in none of 1 cells and not ranked in 1"
+    assert ">" not in ranking({"10%": result})["ours"].item()
+    assert best_of_seeds({"10%": result}).loc[f"10%: {bounded}", COLUMN].startswith("≥")
+
+
+def test_the_published_cells_meet_the_claims_except_in_table_6(loader):
+    drawn = [claim for claim in claims.CLAIMS if claim.tables[0].startswith("mechanisms/table")]
+    verdicts = [claim.evaluate(loader(float)).verdict for claim in drawn]
+    assert verdicts == ["holds", "holds", "fails"]
+    assert claims.ABLATION[0].evaluate(loader(float)).verdict == "holds"
