@@ -10,6 +10,13 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         wanted = self.headers.get("Range")
         server.requests.append((self.path, wanted))
+        if server.replies:
+            status, headers, body = server.replies.pop(0)
+            self.send_response(status)
+            for name, value in {"Content-Length": len(body), **headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            return self.wfile.write(body)
         body = server.files.get(self.path.lstrip("/"))
         if body is None:
             return self.send_error(404)
@@ -27,9 +34,10 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def mirror(monkeypatch):
-    """A loopback mirror that serves `files`, and breaks off after `cuts` bytes."""
+    """A loopback mirror. It gives any `replies`, then `files`, broken off after `cuts` bytes."""
     server = HTTPServer(("127.0.0.1", 0), Handler)
     server.files, server.requests, server.cuts, server.ranges = {}, [], [], True
+    server.replies = []
     server.url = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setenv("BLOCKID_MIRROR", server.url)
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -1,6 +1,8 @@
 import errno
 import hashlib
+import time
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,60 @@ def test_the_next_call_resumes_a_stalled_download(get, mirror):
     assert visible() == ["a.bin.part"]
     assert get().read_bytes() == BODY
     assert mirror.requests[-1][1] == "bytes=3000-" and visible() == ["a.bin"]
+
+
+@pytest.mark.parametrize(("asked", "pause"), [("7", 7), (60, 60), (-60, 0), ("soon", 0), (None, 0)])
+def test_a_busy_server_is_asked_again_when_it_says(get, mirror, monkeypatch, asked, pause):
+    if isinstance(asked, int):
+        asked = formatdate(time.time() + asked, usegmt=True)
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    mirror.replies = [(429, {"Retry-After": asked} if asked else {}, b"")]
+    assert get().read_bytes() == BODY
+    assert pauses == [pytest.approx(pause, rel=0.3)]
+
+
+@pytest.mark.parametrize(
+    ("headers", "cause", "requests"), [({}, "429", 3), ({"Retry-After": "3600"}, "60 minutes", 1)]
+)
+def test_a_server_that_stays_busy_is_reported(get, mirror, headers, cause, requests):
+    mirror.replies = [(429, headers, b"")] * 9
+    with pytest.raises(UserError, match=cause):
+        get()
+    assert len(mirror.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((200, {"Content-Type": "text/html; charset=utf-8"}, b"<html>Sign in"), "web page"),
+        ((206, {"Content-Type": "text/html"}, b"<html>Sign in"), "web page"),
+        ((200, {}, b"<html>Sign in" * 1000), "does not continue"),
+        ((200, {}, b""), "does not continue"),
+    ],
+)
+def test_another_reply_leaves_a_partial_file_as_it_is(get, mirror, reply, cause):
+    part = data_dir() / "set/a.bin.part"
+    part.parent.mkdir(parents=True)
+    part.write_bytes(BODY[:3000])
+    mirror.replies = [reply]
+    with pytest.raises(UserError, match=cause):
+        get()
+    assert part.read_bytes() == BODY[:3000]
+    assert get().read_bytes() == BODY
+
+
+def test_a_restart_that_breaks_off_sooner_loses_nothing(get, mirror):
+    mirror.cuts, mirror.ranges = [3000, 100], False
+    assert get().read_bytes() == BODY
+    assert mirror.requests[-1][1] == "bytes=3000-"
+
+
+def test_a_web_page_is_never_taken_for_the_file(get, mirror):
+    mirror.replies = [(200, {"Content-Type": "text/html"}, b"<html>Quota exceeded")]
+    with pytest.raises(UserError, match="web page"):
+        get(checksum=None)
+    assert visible() == []
 
 
 def test_a_complete_part_is_accepted(get):

@@ -11,8 +11,10 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
+from email.utils import mktime_tz, parsedate_tz
 from http.client import HTTPException, IncompleteRead
 from pathlib import Path
+from typing import BinaryIO
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
@@ -29,6 +31,8 @@ _CHUNK = 1 << 20
 _ATTEMPTS = 3  # in a row without progress
 _PAUSE_SECONDS = 0.5
 _TIMEOUT_SECONDS = 20
+_LONGEST_PAUSE_SECONDS = 120
+_BUSY = (408, 429)  # the client errors that pass with time
 
 
 def fetch(
@@ -50,7 +54,7 @@ def fetch(
         download: Whether a missing file may be downloaded.
 
     A file gets its name only once it is complete and verified. An interrupted download stays
-    beside it as ``NAME.part``, and the next call continues it.
+    beside it as ``NAME.part``, and the next call continues it. No other reply overwrites it.
     """
     path = data_dir() / name
     if path.is_file():
@@ -130,9 +134,27 @@ def _download(source: str, part: Path) -> None:
         except (URLError, HTTPException, ConnectionError, TimeoutError) as error:
             failures = 0 if _length(part) > furthest else failures + 1
             furthest = max(furthest, _length(part))
-            if failures == _ATTEMPTS or (isinstance(error, HTTPError) and error.code < 500):
+            if failures == _ATTEMPTS:
                 raise
-            time.sleep(_PAUSE_SECONDS * failures)
+            time.sleep(_pause(error, failures))
+
+
+def _pause(error: Exception, failures: int) -> float:
+    """Seconds until the next attempt. Raises if there is no point in one."""
+    if not isinstance(error, HTTPError):
+        return _PAUSE_SECONDS * failures
+    if error.code < 500 and error.code not in _BUSY:
+        raise error
+    asked = error.headers.get("Retry-After", "").strip()
+    if asked.isdecimal():
+        seconds = float(asked)
+    elif date := parsedate_tz(asked):
+        seconds = max(mktime_tz(date) - time.time(), 0)
+    else:
+        return _PAUSE_SECONDS * failures * (10 if error.code == 429 else 1)
+    if seconds > _LONGEST_PAUSE_SECONDS:
+        raise OSError(f"the server is busy, and asks for a pause of {seconds / 60:.0f} minutes")
+    return seconds
 
 
 def _continue(source: str, part: Path) -> None:
@@ -146,14 +168,31 @@ def _continue(source: str, part: Path) -> None:
             return
         raise
     with response:
-        if response.status != 206:  # the server sends the whole file
-            have = 0
+        if response.headers.get_content_type() == "text/html":
+            raise OSError("the reply is a web page, such as a login or a quota notice")
+        start = have if response.status == 206 else 0  # some servers always send the whole file
         promised = response.headers.get("Content-Length")
-        total = have + int(promised) if promised else None
+        total = start + int(promised) if promised else None
+        if start < have:
+            _pass_over(response, part, total)
         bar = tqdm(desc=part.stem, initial=have, total=total, unit="B", unit_scale=True, delay=2)
-        with bar, part.open("ab" if have else "wb") as file:
+        with bar, part.open("ab") as file:
             while chunk := response.read1(_CHUNK):
                 file.write(chunk)
                 bar.update(len(chunk))
     if total is not None and _length(part) < total:
         raise IncompleteRead(b"", total - _length(part))
+
+
+def _pass_over(response: BinaryIO, part: Path, total: int | None) -> None:
+    """Read as much of the reply as ``part`` holds, and raise unless the two are the same."""
+    other = OSError(f"the reply does not continue {part}; remove that if the source has changed")
+    if total is not None and total < _length(part):
+        raise other
+    with part.open("rb") as file:
+        while kept := file.read(_CHUNK):
+            sent = response.read(len(kept))
+            if not kept.startswith(sent):
+                raise other
+            if len(sent) < len(kept):
+                raise IncompleteRead(b"")
