@@ -12,6 +12,7 @@ from benchmarks.harness import Report, measure, parser
 from blockid.data.causal3dident import FACTORS, sample_latents
 from blockid.data.images import ImageSet, load_images
 from blockid.data.views import Views, make_views
+from blockid.training.graph import new_graph
 
 METHOD = """
 Time to draw {pairs} pairs of standardised views of {size}-pixel renders. The baseline is
@@ -55,8 +56,7 @@ def seconds(views: Views, pairs: int, calls: int) -> float:
     if views.device.type != "cuda":
         return measure(draw, views.device, repeats=5 if calls > 1 else 3, calls=calls)
     draw()
-    graph = torch.cuda.CUDAGraph()
-    graph.register_generator_state(generator)
+    graph = new_graph(generator)
     with torch.cuda.graph(graph):
         draw()
     return measure(graph.replay, views.device, calls=20)

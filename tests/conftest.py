@@ -5,6 +5,8 @@ import os
 for _library in ("OMP", "MKL", "OPENBLAS"):
     os.environ.setdefault(f"{_library}_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "agg")
+# The tests compute on the CPU whatever the machine has, unless they name another device.
+os.environ["BLOCKID_DEVICE"] = "cpu"
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
@@ -25,11 +27,14 @@ def home(tmp_path_factory, monkeypatch):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu"):
-        import torch
+    if marker := item.get_closest_marker("gpu"):
+        from blockid.devices import resolve_device
+        from blockid.errors import UserError
 
-        if not torch.cuda.is_available():
-            pytest.skip("needs a CUDA device")
+        try:
+            resolve_device(*marker.args or ["cuda"])
+        except UserError as error:
+            pytest.skip(str(error))
 
 
 @pytest.fixture

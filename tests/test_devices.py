@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from blockid import devices
-from blockid.devices import resolve_device, working_gpus
+from blockid.devices import resolve_device, resolve_devices
 from blockid.errors import MachineWarning, UserError
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device\nSearch for ..."
@@ -39,6 +39,7 @@ def machine(monkeypatch):
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: "mps" in faults)
         monkeypatch.setattr(torch, "ones", compute)
 
+    monkeypatch.delenv("BLOCKID_DEVICE")
     forget()
     yield install
     forget()
@@ -93,7 +94,14 @@ def test_the_callers_current_card_comes_first(machine, monkeypatch):
 def test_only_working_cards_are_listed(machine):
     machine({"cuda:0": None, "cuda:1": NO_KERNEL, "cuda:2": None})
     with pytest.warns(MachineWarning, match="cuda:1"):
-        assert [device.index for device in working_gpus()] == [0, 2]
+        assert [device.index for device in resolve_devices()] == [0, 2]
+    assert [device.index for device in resolve_devices("cuda:2")] == [2]
+
+
+def test_a_variable_replaces_auto_but_no_named_device(machine, monkeypatch):
+    machine({"cuda:0": None})
+    monkeypatch.setenv("BLOCKID_DEVICE", "cpu")
+    assert [resolve_device(name).type for name in ("auto", "cuda")] == ["cpu", "cuda"]
 
 
 def test_the_cpu_is_chosen_without_a_look_at_any_gpu(machine):

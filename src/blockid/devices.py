@@ -1,6 +1,8 @@
-"""The package's one choice of device. A GPU counts only once it has computed something."""
+"""The one choice of device, and what each can do. A GPU counts once it has computed something."""
 
+import contextlib
 import functools
+import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -9,9 +11,10 @@ import torch
 
 from blockid.errors import MachineWarning, UserError
 
-__all__ = ["parse_device", "resolve_device", "working_gpus"]
+__all__ = ["full_precision", "is_limited", "parse_device", "resolve_device", "resolve_devices"]
 
 _KINDS = ("cuda", "mps", "cpu")  # best first
+_UNLIMITED = ("cuda", "cpu")
 _FAULTS = (RuntimeError, torch.cuda.DeferredCudaCallError)
 _CHOOSING = threading.Lock()
 #: What ``auto`` has given up on, and has said so.
@@ -33,8 +36,10 @@ def resolve_device(name: str | torch.device = "auto") -> torch.device:
     """Turn ``auto``, ``cpu``, ``cuda``, ``cuda:N`` or ``mps`` into a device that works.
 
     ``auto`` takes the best one, and warns once about each GPU that it passes over. A device that is
-    asked for by name and does not work is a :class:`~blockid.errors.UserError`.
+    asked for by name and does not work is a :class:`~blockid.errors.UserError`. The variable
+    ``BLOCKID_DEVICE`` names a device to use in place of ``auto``.
     """
+    name = _instead_of_auto(name)
     with _CHOOSING:
         if name == "auto":
             return next(device for kind in _KINDS for device in _working(kind))
@@ -51,10 +56,29 @@ def resolve_device(name: str | torch.device = "auto") -> torch.device:
             ) from error
 
 
-def working_gpus() -> list[torch.device]:
-    """Every CUDA device that ``auto`` could take."""
+def resolve_devices(name: str = "auto") -> list[torch.device]:
+    """As :func:`resolve_device`, but ``auto`` and ``cuda`` give every CUDA device that works."""
+    first = resolve_device(name)
+    if first.type != "cuda" or _instead_of_auto(name) not in ("auto", "cuda"):
+        return [first]
     with _CHOOSING:
-        return list(_working("cuda"))
+        return list(_working("cuda")) or [first]
+
+
+def is_limited(device: torch.device) -> bool:
+    """Whether a device, like Apple's GPU, lacks double precision and a sound channels-last."""
+    return device.type not in _UNLIMITED
+
+
+def full_precision(device: torch.device) -> contextlib.AbstractContextManager[object]:
+    """Suspend autocast, which would round products to three digits."""
+    if torch.amp.is_autocast_available(device.type):
+        return torch.autocast(device.type, enabled=False)
+    return contextlib.nullcontext()
+
+
+def _instead_of_auto(name: str | torch.device) -> str | torch.device:
+    return (os.environ.get("BLOCKID_DEVICE") or name) if name == "auto" else name
 
 
 def _working(kind: str) -> Iterator[torch.device]:

@@ -13,6 +13,7 @@ from blockid.data.views import VIEWS, changed_factors, make_views
 from blockid.errors import UserError
 from blockid.render import render
 from blockid.results import published
+from blockid.training.graph import new_graph
 
 
 def seeded(seed=0, device="cpu"):
@@ -167,8 +168,7 @@ def test_a_cuda_graph_replays_fresh_views(noise_images, kind):
     assert sampler.capturable and not streamed.capturable
     generator, twin = seeded(0, "cuda"), seeded(0, "cuda")
     assert torch.equal(sampler.sample(32, generator)[0], streamed.sample(32, twin)[0])
-    graph = torch.cuda.CUDAGraph()
-    graph.register_generator_state(generator)
+    graph = new_graph(generator)
     with torch.cuda.graph(graph):
         views, rows = sampler.sample(32, generator, least)
     for area in (0.5, 0.2):

@@ -5,7 +5,6 @@ import pytest
 from blockid.cli import main
 from blockid.errors import UserError
 from blockid.results import store
-from blockid.sweep import cluster as sweep_cluster
 from blockid.sweep import cost as sweep_cost
 from blockid.sweep import plan as sweep_plan
 
@@ -96,28 +95,3 @@ def test_a_dry_run_scales_the_nearest_record_and_trains_nothing(home, capsys):
 
     assert main(["sweep", name, "--dry-run", "--profile", "paper", "--workers", "2"]) == 0
     assert "(rough)" in capsys.readouterr().out
-
-
-def test_each_gpu_gets_a_worker_that_sees_only_it(monkeypatch):
-    import torch
-
-    monkeypatch.setattr(sweep_cluster, "resolve_device", lambda name: torch.device("cuda", 0))
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-
-    def layout(*arguments):
-        workers = sweep_cluster.local_workers(*arguments)
-        return [(threads, environment["CUDA_VISIBLE_DEVICES"]) for threads, environment in workers]
-
-    assert layout(None, "auto", 4) == [(4, "3"), (4, "5")]
-    assert layout(3, "cuda") == [(1, "3"), (1, "5"), (1, "3")]
-    assert layout(None, "cuda:1") == [(1, "5")]
-
-
-def test_slurm_settings_reach_the_batch_script():
-    settings = {"queue": "gpu", "walltime": "2:00:00", "job_extra_directives": ["--gres=gpu:1"]}
-    script = sweep_cluster.slurm_script(settings, per_gpu=3)
-    for part in ("-p gpu", "-t 2:00:00", "--gres=gpu:1", "--nthreads 3", "OMP_NUM_THREADS=1"):
-        assert part in script
-    with pytest.raises(UserError, match="Quote the walltime"):
-        sweep_cluster.slurm_script({"walltime": 43200})

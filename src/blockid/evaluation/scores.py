@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from blockid.devices import resolve_device
+from blockid.devices import is_limited, resolve_device
 from blockid.errors import UserError, unknown
 from blockid.evaluation.kernel_ridge import ALPHAS, FOLDS, GAMMAS, column_r2, kernel_predict, search
 from blockid.evaluation.kernel_solvers import ridge_solve
@@ -20,7 +20,7 @@ __all__ = ["class_accuracy", "float64_device", "r2_scores"]
 def float64_device(device: str | torch.device) -> torch.device:
     """The device asked for, or the CPU in place of an Apple GPU, which lacks double precision."""
     resolved = resolve_device(device)
-    return torch.device("cpu") if resolved.type == "mps" else resolved
+    return torch.device("cpu") if is_limited(resolved) else resolved
 
 
 def _matrix(name: str, values: ArrayLike | Tensor, device: torch.device) -> Tensor:

@@ -1,11 +1,11 @@
 """What every loss asks of its arguments. Only shapes are inspected, so a GPU never waits."""
 
-import contextlib
 import math
 
 import torch
 from torch import Tensor
 
+from blockid.devices import full_precision
 from blockid.errors import UserError
 
 __all__ = ["check_pairs", "check_temperature", "full_precision", "promote"]
@@ -37,10 +37,3 @@ def promote(*codes: Tensor) -> list[Tensor]:
     """Cast to one type: float64 if any of the codes has it, otherwise float32."""
     double = any(code.dtype == torch.float64 for code in codes)
     return [code.to(torch.float64 if double else torch.float32) for code in codes]
-
-
-def full_precision(device: torch.device) -> contextlib.AbstractContextManager[object]:
-    """Suspend autocast, which would round the products of codes to three digits."""
-    if torch.amp.is_autocast_available(device.type):
-        return torch.autocast(device.type, enabled=False)
-    return contextlib.nullcontext()

@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import torch
 from torch import Tensor, nn
+
+from blockid.devices import full_precision
 
 __all__ = [
     "ImageEncoder",
@@ -57,9 +58,7 @@ class ImageEncoder(nn.Module):
         """Encode standardised images. The output layer keeps full precision under autocast."""
         features = self.trunk(images).flatten(1)
         intermediate = self.hidden(features).float()
-        if images.is_meta:
-            return Layers(features, intermediate, self.output(self.activation(intermediate)))
-        with torch.autocast(images.device.type, enabled=False):
+        with full_precision(images.device):
             return Layers(features, intermediate, self.output(self.activation(intermediate)))
 
 

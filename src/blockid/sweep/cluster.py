@@ -1,5 +1,6 @@
 """Dask workers for a sweep: on this machine, behind an existing scheduler, or through SLURM."""
 
+import functools
 import inspect
 import logging
 import os
@@ -10,10 +11,10 @@ from typing import Any
 
 import torch
 
+from blockid.devices import resolve_devices
 from blockid.errors import UserError, unknown
-from blockid.training.device import resolve_device
 
-__all__ = ["existing", "local", "local_workers", "slurm", "slurm_script"]
+__all__ = ["existing", "local", "local_devices", "local_workers", "slurm", "slurm_script"]
 
 _LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 _WORKER_ENVIRONMENT = {
@@ -34,22 +35,32 @@ _DASK_SETTINGS = {
 }
 
 
+@functools.cache
+def local_devices(device: str = "auto") -> list[torch.device]:
+    """The devices of this machine that a sweep can use."""
+    if device == "cpu" or not torch.cuda.device_count():
+        return resolve_devices(device)
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    # A process that has tried a card keeps memory on it, and in exclusive mode the whole card.
+    with ProcessPoolExecutor(1) as elsewhere:
+        return list(elsewhere.submit(resolve_devices, device).result())
+
+
 def local_workers(
     workers: int | None = None, device: str = "auto", per_gpu: int = 1
 ) -> list[tuple[int, dict[str, str]]]:
     """The threads and environment of each local worker: by default one per GPU, or per core."""
     from dask.system import CPU_COUNT
 
-    kind = resolve_device(device).type
+    devices = local_devices(device)
+    kind = devices[0].type
     if kind != "cuda":
         if per_gpu != 1:
             raise UserError(f"--per-gpu needs a CUDA device, and this sweep runs on {kind}.")
         return [(1, _WORKER_ENVIRONMENT)] * (workers or (CPU_COUNT if kind == "cpu" else 1))
-    count = torch.cuda.device_count()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = visible.split(",")[:count] if visible else [str(index) for index in range(count)]
-    if ":" in device:
-        gpus = [gpus[torch.device(device).index]]
+    gpus = [visible.split(",")[gpu.index] if visible else str(gpu.index) for gpu in devices]
     return [
         (per_gpu, _WORKER_ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]})
         for index in range(workers or len(gpus))
@@ -101,6 +112,7 @@ def existing(address: str, timeout: float = 10) -> Iterator[Any]:
 
 def _slurm_options(settings: Mapping[str, Any], per_gpu: int) -> dict[str, Any]:
     """Options for dask-jobqueue that give each SLURM job one worker."""
+    import dask
     from dask_jobqueue.core import Job
     from dask_jobqueue.slurm import SLURMJob
 
@@ -113,10 +125,16 @@ def _slurm_options(settings: Mapping[str, Any], per_gpu: int) -> dict[str, Any]:
         raise UserError('Quote the walltime, as in "12:00:00": YAML reads it as a number.')
     exports = [f"export {name}={value}" for name, value in _WORKER_ENVIRONMENT.items()]
     defaults = {"cores": per_gpu, "processes": 1, "memory": "8GB", "job_name": "blockid"}
-    prologue = settings.get("job_script_prologue", [])
-    if not isinstance(prologue, list):
-        raise UserError("job_script_prologue must be a list of shell commands.")
-    return {**defaults, **settings, "job_script_prologue": [*exports, *prologue]}
+    # Dask counts the pages of memory-mapped images as a worker's own, and would kill it for reading
+    # them. SLURM still enforces ``memory``, and can reclaim those pages.
+    ours = {"job_script_prologue": exports, "worker_extra_args": ["--memory-limit", "0"]}
+    options = {**defaults, **settings}
+    for name, first in ours.items():
+        given = settings.get(name, dask.config.get(f"jobqueue.slurm.{name}", None) or [])
+        if not isinstance(given, list):
+            raise UserError(f"{name} must be a list, with one item for each command or argument.")
+        options[name] = [*first, *given]
+    return options
 
 
 def slurm_script(settings: Mapping[str, Any], per_gpu: int = 1) -> str:

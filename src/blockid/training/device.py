@@ -4,20 +4,39 @@ import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch import Tensor, nn
 
 from blockid.config import Precision
-from blockid.devices import resolve_device
+from blockid.devices import is_limited, resolve_device
 
 __all__ = [
     "autocast",
     "describe",
     "network_dtype",
+    "place",
     "processor_name",
     "resolve_device",
     "tensor_float",
 ]
+
+
+def place(network: nn.Module, device: torch.device) -> None:
+    """Move a convolutional network to ``device``, in the memory layout that suits it."""
+    if not is_limited(device):
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return
+    # On MPS, PyTorch 2.11 to 2.13 give batch norm wrong gradients for a channels-last input. The
+    # weights' layout does not rule one out, since a convolution passes its input's layout on.
+    for layer in network.to(device).modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.register_forward_pre_hook(_channels_first)
+
+
+def _channels_first(_layer: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
+    return inputs[0].contiguous()
 
 
 def network_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
@@ -39,13 +58,29 @@ def autocast(device: torch.device, precision: Precision = "auto") -> AbstractCon
 
 @contextmanager
 def tensor_float(precision: Precision = "auto") -> Iterator[None]:
-    """Let a GPU multiply float32 matrices on its tensor cores, at ten bits of mantissa."""
-    before = torch.backends.cuda.matmul.allow_tf32
-    torch.backends.cuda.matmul.allow_tf32 = precision == "auto"
+    """Let a GPU multiply and convolve float32 at ten bits of mantissa (TF32), or forbid it.
+
+    PyTorch has old switches for this and new ones, and raises on reading an old one that a new one
+    contradicts. So only the new ones are read here, and both are set.
+    """
+    backends: Any = torch.backends
+    switches = backends.cuda.matmul, backends.mkldnn.matmul, backends.cudnn.conv, backends.cudnn.rnn
+    gpu, cpu, convolution, _ = before = [switch.fp32_precision for switch in switches]
+    fast = precision == "auto"
+    torch.set_float32_matmul_precision("highest")
+    backends.cuda.matmul.allow_tf32 = backends.cudnn.allow_tf32 = fast
+    for switch in switches[2:]:
+        switch.fp32_precision = "tf32" if fast else "ieee"
     try:
         yield
     finally:
-        torch.backends.cuda.matmul.allow_tf32 = before
+        level = "highest" if gpu != "tf32" else "medium" if cpu == "bf16" else "high"
+        torch.set_float32_matmul_precision(level)
+        backends.cudnn.allow_tf32 = convolution == "tf32"
+        for switch, value in zip(switches, before, strict=True):
+            switch.fp32_precision = "none"  # follows the general setting, as it may have done
+            if switch.fp32_precision != value:
+                switch.fp32_precision = value
 
 
 def processor_name() -> str:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from blockid.errors import MachineWarning
 from blockid.training import sharing
 
-__all__ = ["GraphedStep", "Step"]
+__all__ = ["GraphedStep", "Step", "new_graph"]
 
 #: One whole optimisation step. It returns its loss terms by name, as tensors on the device.
 Step = Callable[[], dict[str, Tensor]]
@@ -61,15 +62,13 @@ class GraphedStep:
         if waits:
             _warn_eager(f"it waits for the GPU at {waits[0].filename}:{waits[0].lineno}")
             return
-        graph = torch.cuda.CUDAGraph()
-        graph.register_generator_state(self._generator)
+        graph = new_graph(self._generator)
         try:
-            # Other threads may be waiting on their own events, which the default mode forbids.
-            graph.capture_begin(capture_error_mode="thread_local")
-            try:
+            # This first frees the memory that the eager steps left cached, which a graph cannot
+            # use. Other threads may be waiting on their own events, which the default mode forbids.
+            stream = torch.cuda.current_stream()
+            with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
                 replayed = self._step()
-            finally:
-                graph.capture_end()
         except RuntimeError as error:
             _warn_eager(f"its capture failed: {error}")
             return
@@ -78,5 +77,14 @@ class GraphedStep:
         self._graph, self._terms = graph, replayed
 
 
+def new_graph(generator: torch.Generator) -> torch.cuda.CUDAGraph:
+    """An empty graph whose every replay takes fresh draws from ``generator``."""
+    graph = torch.cuda.CUDAGraph()
+    if torch.__version__ < "2.14":  # later versions find it themselves, and complain of the call
+        graph.register_generator_state(generator)
+    return graph
+
+
 def _warn_eager(reason: str) -> None:
-    warnings.warn(f"The step runs without a CUDA graph, more slowly; {reason}.", stacklevel=3)
+    message = f"The step runs without a CUDA graph, more slowly; {reason}."
+    warnings.warn(message, MachineWarning, stacklevel=3)

@@ -21,16 +21,25 @@ def adam(
 ) -> torch.optim.Adam:
     """Fused Adam that a CUDA graph can replay. ``decoupled`` weight decay makes it AdamW."""
     parameters = list(parameters)
-    kind = parameters[0].device.type
-    return torch.optim.Adam(
+    optimiser = torch.optim.Adam(
         parameters,
         learning_rate,
         betas,
         weight_decay=weight_decay,
         decoupled_weight_decay=decoupled,
-        fused=kind in ("cpu", "cuda"),
-        capturable=kind == "cuda",
+        fused=True,  # unfused, it reads a scheduled rate back from the device for every parameter
+        capturable=parameters[0].is_cuda,
     )
+    optimiser.register_load_state_dict_post_hook(_follow_parameters)
+    return optimiser
+
+
+def _follow_parameters(optimiser: torch.optim.Optimizer) -> None:
+    """Give loaded state its parameter's device and layout, as the fused kernels assume."""
+    for parameter, state in optimiser.state.items():
+        state["step"] = state["step"].to(parameter.device)
+        for name in ("exp_avg", "exp_avg_sq"):
+            state[name] = torch.empty_like(parameter).copy_(state[name])
 
 
 def adam_and_muon(

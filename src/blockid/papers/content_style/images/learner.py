@@ -17,7 +17,7 @@ from blockid.losses import barlow_twins, nt_xent
 from blockid.models import convnets
 from blockid.models.plugged import build_encoder
 from blockid.papers.content_style.images.config import ImageConfig
-from blockid.training.device import autocast, network_dtype
+from blockid.training.device import autocast, network_dtype, place
 from blockid.training.graph import Step
 from blockid.training.loop import Context, History, Loop
 from blockid.training.optimisers import adam_and_muon, geometric_ramp, learning_rate_schedule
@@ -67,7 +67,7 @@ class Learner:
         self.networks = nn.ModuleDict({"encoder": self.encoder})
         if config.guide_size and config.objective != "supervised":
             self.networks["guide"] = nn.Linear(self.encoder.hidden.in_features, config.guide_size)
-        self.networks.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        place(self.networks, device)
 
     def make_views(self, images: ImageSet) -> Views:
         """A sampler of this config's views of ``images``."""

@@ -24,6 +24,7 @@ from blockid.papers.icm.training.pseudo_labels import spectral_clusters
 from blockid.papers.icm.training.recipe import as_float
 from blockid.papers.icm.training.warm_start import WarmStart
 from blockid.results.record import pack_arrays
+from blockid.training.device import place
 from blockid.training.loop import Context, History, Loop
 from blockid.training.seeding import derive_seed, make_generator
 from blockid.training.sharing import released
@@ -78,7 +79,7 @@ def build(config: ICMConfig, data: LabelledImages, device: torch.device) -> tupl
     sizes = data.shape, config.width, config.hidden, make_generator(config.seed, "weights")
     networks = ICM(prior, *sizes, config.encoder), Critic(*sizes)
     for network in networks:
-        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        place(network, device)
     return networks
 
 

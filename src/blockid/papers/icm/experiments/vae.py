@@ -14,6 +14,7 @@ from blockid.papers.icm.models.networks import greyscale
 from blockid.papers.icm.models.vae import VAE
 from blockid.papers.icm.training.vae import VAERecipe, VAETrainer
 from blockid.results.record import pack_arrays
+from blockid.training.device import place
 from blockid.training.loop import Context, Loop
 from blockid.training.seeding import make_generator
 
@@ -47,7 +48,7 @@ def _compute(config: VAEConfig, context: Context) -> Outcome:
         pixels, shape = torch.cat(parts).numpy(), (1, shape[1], shape[2])
     weights = make_generator(config.seed, "weights")
     model = VAE(config.latent_size, shape, config.width, config.hidden, weights, config.encoder)
-    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    place(model, device)
     images, labels = torch.from_numpy(pixels[rows]).to(device), torch.from_numpy(data.labels[rows])
     loop = Loop(config.step_count(len(rows)), config.seed, context)
     history = VAETrainer(model, images, labels, config, loop).run()
