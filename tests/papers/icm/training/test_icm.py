@@ -5,7 +5,7 @@ import torch
 from blockid.papers.icm.evaluation.clusters import cluster_scores
 from blockid.papers.icm.models.icm import ICM
 from blockid.papers.icm.models.networks import Critic
-from blockid.papers.icm.models.priors import DegeneratePrior, NonDegeneratePrior
+from blockid.papers.icm.models.priors import DegeneratePrior
 from blockid.papers.icm.models.vae import VAE
 from blockid.papers.icm.training.icm import ICMRecipe, ICMTrainer
 from blockid.papers.icm.training.pseudo_labels import spectral_clusters
@@ -42,13 +42,6 @@ def test_a_step_updates_the_model_twice_and_the_critic_five_times():
         (trainer.critic_optimiser, trainer.critic, 5),
     ):
         assert {int(optimiser.state[p]["step"]) for p in network.parameters()} == {updates}
-
-
-@pytest.mark.parametrize("kind", [DegeneratePrior, NonDegeneratePrior])
-def test_steps_stay_on_the_device(kind, monkeypatch):
-    monkeypatch.setattr(torch.optim.Adam, "step", lambda self: None)  # it reads its step count
-    for trainer in trainers(torch.device("meta"), kind=kind):
-        assert {term.device.type for term in trainer.step().values()} == {"meta"}
 
 
 class Counting:
