@@ -65,7 +65,7 @@ def test_output_survives_an_ascii_stream(monkeypatch):
     stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     monkeypatch.setattr(sys, "stdout", stream)
     assert main(["verify"]) == 0
-    assert b"? is small." in stream.buffer.getvalue()
+    assert "ψ is small.".encode() in stream.buffer.getvalue()
 
 
 @pytest.mark.parametrize(("argv", "hint"), [(["helx"], "helix"), (["--seed", "-1"], "--seed")])

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from typing import TYPE_CHECKING
 
 from blockid.errors import UserError, unknown
@@ -36,8 +35,8 @@ def main(args: argparse.Namespace) -> int:
         result = checks[name].run(args.seed)
         if not args.json:
             if not results or results[-1].check.result != result.check.result:
-                _print(result.check.result)
-            _print(_describe(result, args.details or not result.ok))
+                print(result.check.result)
+            print(_describe(result, args.details or not result.ok), flush=True)
         results.append(result)
 
     if args.json:
@@ -45,7 +44,7 @@ def main(args: argparse.Namespace) -> int:
     else:
         passed = sum(result.passed for result in results)
         caught = sum(result.control_failed for result in results)
-        _print(
+        print(
             f"\n{passed} of {len(results)} checks passed, and {caught} of {len(results)} negative "
             f"controls failed as they should (seed {args.seed})."
         )
@@ -63,9 +62,3 @@ def _describe(result: "CheckResult", details: bool) -> str:
             for name, case in result.case.items()
         ]
     return "\n".join(lines)
-
-
-def _print(text: str) -> None:
-    """Print at once, and survive a stream whose encoding has no Greek letters."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "replace").decode(encoding), flush=True)
