@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from blockid import plugins
 from blockid.errors import UserError, unknown
 
-__all__ = ["PROFILES", "Config", "Plugin", "Precision", "check_profile", "validate"]
+__all__ = ["PROFILES", "Choice", "Config", "Plugin", "Precision", "check_profile", "validate"]
 
 PROFILES = ("smoke", "laptop", "paper")
 
@@ -22,10 +22,17 @@ def _plugin_name(value: Any) -> Any:
     return value
 
 
-_IS_PLUGIN = BeforeValidator(_plugin_name)
+def _choice(value: Any) -> Any:
+    return value if isinstance(value, str) and ":" not in value else _plugin_name(value)
+
+
+_IS_PLUGIN, _IS_CHOICE = BeforeValidator(_plugin_name), BeforeValidator(_choice)
 
 #: A callable, or its name as ``module:callable``. ``None`` keeps the built-in piece.
 Plugin = Annotated[str | None, _IS_PLUGIN]
+
+#: The name of a built-in part, which has no colon, or else a plug-in.
+Choice = Annotated[str, _IS_CHOICE]
 
 #: ``auto`` lets a network use the hardware's fast arithmetic; ``float32`` never does.
 Precision = Literal["auto", "float32"]
@@ -59,7 +66,8 @@ class Config(BaseModel):
         return {
             name: getattr(self, name)
             for name, field in type(self).model_fields.items()
-            if _IS_PLUGIN in field.metadata and getattr(self, name) is not None
+            if (_IS_PLUGIN in field.metadata or _IS_CHOICE in field.metadata)
+            and ":" in (getattr(self, name) or "")
         }
 
     def replace(self, **changes: Any) -> Self:

@@ -176,3 +176,29 @@ def test_a_cuda_graph_replays_fresh_views(noise_images, kind):
         graph.replay()
         expected, expected_rows = sampler.sample(32, twin, least)
         assert torch.equal(rows, expected_rows) and torch.equal(views, expected)
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_any_two_of_an_images_rotated_views_have_the_law_of_a_pair(noise_images, count):
+    images = noise_images(size=8)
+    views, rows = make_views(images, "da:rotation").sample(600, seeded(), count=count)
+    original = standardised(images, images.images[rows])
+    turned = torch.stack([original.rot90(turns, (2, 3)) for turns in range(4)])
+    errors = (views.unflatten(0, (count, 1, -1)) - turned).abs().amax((3, 4, 5))
+    assert errors.amin(1).max() < 1e-4
+    turns = errors.argmin(1)
+    seen = torch.bincount(4 * turns[0] + turns[-1], minlength=16).view(4, 4)
+    assert not seen.diagonal().any()
+    assert stats.chisquare(seen[~torch.eye(4, dtype=torch.bool)]).pvalue > 1e-3
+
+
+def test_latent_transformations_stay_pairs_at_the_same_number_of_views(noise_images):
+    sampler = make_views(noise_images(), "lt:hues")
+    assert torch.equal(sampler.sample(5, seeded(), count=4)[0], sampler.sample(10, seeded())[0])
+
+
+@pytest.mark.parametrize(("kind", "share"), [("da:colour", 1), ("da:crop-small", 0)])
+def test_the_chance_of_grey_can_be_raised_only_where_colour_is_distorted(noise_images, kind, share):
+    images = replace(noise_images(), mean=(0, 0, 0), std=(1, 1, 1))
+    views, _ = make_views(images, kind).sample(50, seeded(), grey=torch.tensor(1.0))
+    assert (views.std(1).amax((1, 2)) < 1e-4).float().mean() == share

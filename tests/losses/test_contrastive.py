@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from blockid.errors import UserError
 from blockid.losses import _tiles, alignment, barlow_twins, info_nce, nt_xent
 from blockid.losses.reference import broadcast_info_nce
+from blockid.losses.variance import vicreg
 
 LOSSES = [alignment, barlow_twins, info_nce, nt_xent]
 
@@ -184,3 +186,24 @@ def test_losses_stay_on_their_device_and_read_no_values(loss):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(UserError, match=message):
         call(torch.ones(4, 3))
+
+
+@given(st.integers(2, 4), st.integers(2, 6), st.floats(0.05, 2))
+def test_more_views_average_simclrs_loss_over_each_images_pairs(count, images, temperature):
+    views = torch.randn(count, images, 3, generator=torch.Generator().manual_seed(images))
+    unit = torch.nn.functional.normalize(views, dim=2)
+    losses = []
+    for first, second in itertools.permutations(range(count), 2):
+        for image in range(images):
+            others = unit[:, torch.arange(images) != image].flatten(0, 1)
+            logits = torch.cat([unit[second, image, None], others]) @ unit[first, image]
+            losses.append(-(logits / temperature).log_softmax(0)[0])
+    found = nt_xent(*views[:2], temperature, further=views[2:].unbind())
+    assert found.item() == pytest.approx(torch.stack(losses).mean().item(), rel=1e-4, abs=1e-5)
+
+
+def test_each_term_of_vicreg_answers_its_own_fault():
+    z = torch.tensor([[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]])
+    assert vicreg(z, z + 2).item() == pytest.approx(25 * 2**2)
+    assert vicreg(0 * z, 0 * z).item() == pytest.approx(25 * (1 - 0.01))
+    assert vicreg(z[:, [0, 0]], z[:, [0, 0]]).item() == pytest.approx(2 * (4 / 3) ** 2)

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from blockid.data.augment.augmenter import Augmenter
-from blockid.data.augment.plan import DRAWS, Augmentations
+from blockid.data.augment.plan import DRAWS, GREY, TURNS, Augmentations
 from blockid.data.causal3dident import FACTORS, GROUPS
 from blockid.data.imageset import ImageSet
 from blockid.data.neighbours import Neighbours
@@ -120,7 +120,8 @@ class Views:
     """Draws standardised, channels-last views; see :func:`make_views`.
 
     All randomness comes from the ``generator`` passed in, which must be on the sampler's device.
-    ``min_area``, a tensor without dimensions on that device, overrides the least area of a crop.
+    ``min_area``, a tensor without dimensions on that device, overrides the least area of a crop,
+    and ``grey`` likewise the probability that a view loses its colour.
     """
 
     def __init__(
@@ -145,17 +146,31 @@ class Views:
         return self._augmentation is None and all(store.resident for store in stores)
 
     def sample(
-        self, batch: int, generator: torch.Generator, min_area: Tensor | None = None
+        self,
+        batch: int,
+        generator: torch.Generator,
+        min_area: Tensor | None = None,
+        *,
+        count: int = 2,
+        grey: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Views ``(2 * batch, 3, size, size)``, first views first, and the first views' rows."""
+        """Views ``(count * batch, 3, size, size)``, first views first, and the first views' rows.
+
+        Any two of an image's ``count`` views, at most four, have the law of a pair. That cannot be
+        so for an ``lt:`` kind, which gives the same number of views as pairs of more images.
+        """
+        if not 2 <= count <= 4:
+            raise UserError(f"count must be 2, 3 or 4; got {count!r}")
+        if self._second is not None:
+            batch, count = batch * count // 2, 2
         rows = self.rows(batch, generator)
         if isinstance(self._second, Store):
             choice = self._integers(self._partners, batch, generator)
             first = self._make(self._store, rows, generator)
             second = self._make(self._second, rows.add(choice, alpha=len(self.images)), generator)
             return torch.cat([first, second]), rows
-        both = torch.cat([rows, self.match(rows, generator)])
-        return self._make(self._store, both, generator, min_area, paired=True), rows
+        every = torch.cat([rows, self.match(rows, generator).repeat(count - 1)])
+        return self._make(self._store, every, generator, min_area, count, grey), rows
 
     def rows(self, batch: int, generator: torch.Generator) -> Tensor:
         """``batch`` random row numbers."""
@@ -193,6 +208,9 @@ class Views:
     def _integers(self, limit: int, count: int, generator: torch.Generator) -> Tensor:
         return torch.randint(limit, (count,), generator=generator, device=self.device)
 
+    def _uniform(self, generator: torch.Generator, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=generator, device=self.device)
+
     def _checked(self, rows: Tensor) -> Tensor:
         """The kernels trust their row numbers."""
         rows = torch.as_tensor(rows)
@@ -209,10 +227,17 @@ class Views:
         rows: Tensor,
         generator: torch.Generator,
         min_area: Tensor | None = None,
-        paired: bool = False,
+        count: int = 1,
+        grey: Tensor | None = None,
     ) -> Tensor:
         if self._augmentation is None:
-            plan = self._augmenter.draw(len(rows), generator, paired, min_area)
+            plan = self._augmenter.draw(len(rows), generator, count == 2, min_area)
+            recipe = self._augmenter.recipe
+            if recipe.rotation and count > 2:
+                order = self._uniform(generator, 4, len(rows) // count).argsort(0)
+                plan[:, TURNS] = order[:count].flatten()
+            if recipe.colour and grey is not None:
+                plan[:, GREY] = self._uniform(generator, len(rows)) < grey
             return self._augmenter.apply(*store.locate(rows), plan)
         views = self._augmentation(store.gather(rows).float() / 255, generator)
         valid = isinstance(views, Tensor) and views.is_floating_point() and views.ndim == 4

@@ -1,6 +1,7 @@
 """Contrastive losses: pull the two views of a pair together, push all other views apart."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -116,7 +117,9 @@ class _InfoNCE(torch.autograd.Function):
         return None, *(scale * descent for descent in descents)
 
 
-def nt_xent(z: Tensor, z_tilde: Tensor, temperature: float | Tensor = 1.0) -> Tensor:
+def nt_xent(
+    z: Tensor, z_tilde: Tensor, temperature: float | Tensor = 1.0, *, further: Sequence[Tensor] = ()
+) -> Tensor:
     r"""SimCLR's loss (Chen et al., 2020): each of :math:`2K` views must pick out its partner.
 
     With :math:`u_1, \dots, u_{2K}` the codes of both views scaled to unit length, and
@@ -132,17 +135,22 @@ def nt_xent(z: Tensor, z_tilde: Tensor, temperature: float | Tensor = 1.0) -> Te
         z_tilde: Codes of the second views, row for row.
         temperature: :math:`\tau`. A scalar tensor on the codes' device lets a schedule change it
             inside a captured CUDA graph.
+        further: Codes of yet more views of the same images. The loss is then averaged over every
+            pair of an image's views, and its other views are no negatives of that pair.
 
     >>> collapsed = torch.ones(8, 2)
     >>> round(nt_xent(collapsed, collapsed).exp().item())
     15
     """
-    check_pairs(z, z_tilde, at_least=2)
+    for other in (z_tilde, *further):
+        check_pairs(z, other, at_least=2)
     check_temperature(temperature)
+    count = 2 + len(further)
     with full_precision(z.device):
-        views = functional.normalize(torch.cat(promote(z, z_tilde)), dim=1)
-        logits = (views / temperature) @ views.T
-        # The masked entries receive no gradient anyway, so autograd need not track the write.
-        logits.detach().diagonal().fill_(-math.inf)
-        partners = torch.arange(len(views), device=z.device).roll(len(z))
-        return functional.cross_entropy(logits, partners)
+        views = functional.normalize(torch.cat(promote(z, z_tilde, *further)), dim=1)
+        logits = ((views / temperature) @ views.T).view(count, len(z), count, len(z))
+        same_image = torch.eye(len(z), dtype=torch.bool, device=z.device)[:, None]
+        negatives = logits.masked_fill(same_image, -math.inf).logsumexp((2, 3))
+        positives = logits.diagonal(dim1=1, dim2=3)  # by view, other view and image
+        losses = functional.softplus(negatives[:, None] - positives).mean(2)
+        return (losses.triu(1) + losses.tril(-1)).sum() / (count * (count - 1))

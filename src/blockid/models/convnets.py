@@ -54,6 +54,11 @@ class ImageEncoder(nn.Module):
         self.activation = nn.LeakyReLU(slope)
         self.output = nn.Linear(intermediate_size, output_size)
 
+    @property
+    def output_size(self) -> int:
+        """The size of the code."""
+        return self.output.out_features
+
     def forward(self, images: Tensor) -> Layers:
         """Encode standardised images. The output layer keeps full precision under autocast."""
         features = self.trunk(images).flatten(1)

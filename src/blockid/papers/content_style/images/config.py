@@ -11,11 +11,12 @@ from pydantic import (
     model_validator,
 )
 
-from blockid.config import Config, Plugin, Precision
+from blockid.config import Choice, Config, Plugin, Precision
 from blockid.data.images import ImageSet, load_images
 from blockid.data.views import changed_factors
-from blockid.errors import UserError
+from blockid.errors import UserError, unknown
 from blockid.models.convnets import StemPaths
+from blockid.papers.content_style.images.objectives import OBJECTIVES
 
 __all__ = ["ImageConfig"]
 
@@ -43,7 +44,10 @@ class ImageConfig(Config):
     intermediate_size: PositiveInt = 100
     output_size: PositiveInt = 8
 
-    objective: Literal["simclr", "barlow-twins", "supervised"] = "simclr"
+    #: One of :data:`.OBJECTIVES`, or a user's :class:`~blockid.training.objective.Objective`.
+    objective: Choice = "simclr"
+    #: Augmented views of each image in a batch. An ``lt:`` kind takes more pairs instead.
+    views_per_image: int = Field(default=2, ge=2, le=4)
     temperature: PositiveFloat = 1.0
     redundancy_weight: NonNegativeFloat = 0.0051
     #: Width of a second, discarded head that the same objective trains on the trunk; 0 for none.
@@ -54,6 +58,7 @@ class ImageConfig(Config):
     #: Values to start from. They reach the stated ones at the share ``ramp`` of the run.
     initial_temperature: PositiveFloat | None = None
     initial_crop_area: float | None = Field(default=None, gt=0, le=1)
+    initial_grey: float | None = Field(default=None, gt=0, le=1)
     ramp: float = Field(default=0.5, gt=0, le=1)
 
     steps: NonNegativeInt = 200_000
@@ -81,6 +86,12 @@ class ImageConfig(Config):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.objective not in OBJECTIVES and "objective" not in self.plugin_names():
+            raise unknown("objective", self.objective, [*OBJECTIVES, "module:Class"])
+        if self.objective not in ("simclr", "barlow-twins", "vicreg", "supervised") and (
+            self.loss or self.guide_size
+        ):
+            raise UserError(f"{self.objective} has its own loss: set loss=none and guide_size=0")
         changes_latents = bool(changed_factors(self.views))
         if changes_latents and self.data_set != "causal3dident":
             raise UserError(f"{self.views} needs the latents of Causal3DIdent; choose a da: view")
@@ -89,6 +100,13 @@ class ImageConfig(Config):
         if self.matching == "exact" and self.source != "rendered":
             raise UserError("exact matching renders its second views, so it needs source=rendered")
         return self
+
+    @property
+    def views_that_run(self) -> str:
+        """The views in words: a plug-in replaces a ``da:`` kind, and follows an ``lt:`` kind."""
+        if self.augmentation is None:
+            return self.views
+        return f"{self.views}, then " * bool(changed_factors(self.views)) + self.augmentation
 
     @property
     def scores_class(self) -> bool:

@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, mse_loss
 
 from blockid import plugins
+from blockid.data.augment.plan import P_GREY
 from blockid.data.causal3dident import CLASSES
 from blockid.data.images import ImageSet
 from blockid.data.views import Views, make_views
 from blockid.errors import UserError
-from blockid.losses import barlow_twins, nt_xent
 from blockid.models import convnets
 from blockid.models.plugged import build_encoder
 from blockid.papers.content_style.images.config import ImageConfig
+from blockid.papers.content_style.images.objectives import Setup, build_objective
 from blockid.training.device import autocast, network_dtype, place
 from blockid.training.graph import Step
 from blockid.training.loop import Context, History, Loop
+from blockid.training.objective import Batch, Objective, loss_terms
 from blockid.training.optimisers import adam_and_muon, geometric_ramp, learning_rate_schedule
 
 __all__ = ["Learner", "build_network"]
@@ -58,15 +59,12 @@ class Learner:
         self.config, self.images, self.device = config, images, device
         self.dtype = network_dtype(device, config.precision)
         self.views = self.make_views(images)
-        self._loss = plugins.load(config.loss) if config.loss else None
         output_size = config.output_size
         if config.objective == "supervised":
             classes = len(CLASSES) if config.scores_class else 0
             output_size = len(images.factor_names) + classes
         self.encoder = build_network(config, output_size)
         self.networks = nn.ModuleDict({"encoder": self.encoder})
-        if config.guide_size and config.objective != "supervised":
-            self.networks["guide"] = nn.Linear(self.encoder.hidden.in_features, config.guide_size)
         place(self.networks, device)
 
     def make_views(self, images: ImageSet) -> Views:
@@ -94,80 +92,62 @@ class Learner:
 
     def prepare(self, loop: Loop) -> tuple[Step, dict[str, Any]]:
         """The training step, and the state that it changes."""
-        optimisers = self._optimisers(loop)
-        supervised = self.config.objective == "supervised"
-        losses = self._supervised(loop) if supervised else self._self_supervised(loop)
+        setup = Setup(self.config, self.encoder, loop.schedule, self._labels)
+        self.networks["objective"] = objective = build_objective(setup)
+        place(self.networks, self.device)
+        optimisers, draw = self._optimisers(loop), self._sampler(loop)
+        after_step = getattr(objective, "after_step", Objective().after_step)
 
         def step() -> dict[str, Tensor]:
             self.networks.zero_grad()
-            terms = losses()
+            views = draw()
+            with autocast(self.device, self.config.precision):
+                terms = loss_terms(objective(self.encoder, views))
             terms["loss"].backward()
             for optimiser in optimisers.values():
                 optimiser.step()
+            with torch.no_grad():
+                after_step(self.encoder)
             return terms
 
         return step, {"networks": self.networks, **optimisers}
+
+    @property
+    def directional(self) -> bool:
+        """Whether the objective that was trained sees only a code's direction."""
+        return bool(getattr(self.networks["objective"], "directional", False))
 
     def _optimisers(self, loop: Loop) -> dict[str, torch.optim.Optimizer]:
         config = self.config
         rate = loop.schedule(learning_rate_schedule(config.schedule, config.learning_rate))
         hidden = self.encoder.trunk.parameters() if config.optimiser == "muon" else ()
-        parameters = self.networks.parameters()
+        parameters = [p for p in self.networks.parameters() if p.requires_grad]
         return adam_and_muon(parameters, hidden, rate, config.weight_decay, self.dtype)
 
-    def _self_supervised(self, loop: Loop) -> Step:
-        config = self.config
-        temperature: float | Tensor = config.temperature
-        if config.initial_temperature is not None:
-            temperature = loop.schedule(
-                geometric_ramp(config.initial_temperature, config.temperature, config.ramp)
-            )
-        area = None
-        if config.initial_crop_area is not None and "crop-small" in config.views:
-            area = loop.schedule(
-                geometric_ramp(config.initial_crop_area, _SMALL_CROP_AREA, config.ramp)
-            )
-        guide_weight = None
-        if "guide" in self.networks:
-            guide_weight = loop.schedule(lambda progress: max(1 - progress / config.guide_until, 0))
+    def _sampler(self, loop: Loop) -> Callable[[], Batch]:
+        config, views, generator = self.config, self.views, loop.generator
 
-        def objective(codes: Tensor, temperature: float | Tensor) -> Tensor:
-            first, second = codes.float().chunk(2)
-            if self._loss is not None:
-                return torch.as_tensor(self._loss(first, second))
-            if config.objective == "barlow-twins":
-                return barlow_twins(first, second, config.redundancy_weight)
-            return nt_xent(first, second, temperature)
+        def ramp(first: float | None, last: float, step: str) -> Tensor | None:
+            if first is None or step not in config.views:
+                return None
+            return loop.schedule(geometric_ramp(first, last, config.ramp))
 
-        def losses() -> dict[str, Tensor]:
-            views, _ = self.views.sample(config.batch_size, loop.generator, area)
-            with autocast(self.device, config.precision):
-                layers = self.encoder(views)
-            loss = objective(layers.output, temperature)
-            if guide_weight is None:
-                return {"loss": loss}
-            guide = self.networks["guide"](layers.features.float())
-            guide_loss = objective(guide, config.guide_temperature)
-            return {"loss": loss + guide_weight * guide_loss, "output_loss": loss}
+        area = ramp(config.initial_crop_area, _SMALL_CROP_AREA, "crop-small")
+        grey = ramp(config.initial_grey, P_GREY, "colour")
 
-        return losses
+        def labelled() -> Batch:
+            rows = views.rows(config.batch_size, generator)
+            return Batch(views.single(rows, generator), rows)
 
-    def _supervised(self, loop: Loop) -> Step:
-        """Squared error on standardised factors, plus cross-entropy if there are classes."""
-        config, images = self.config, self.images
-        targets = self.standardised_factors(images)
-        classes = torch.tensor(images.classes, device=self.device)
+        def unlabelled() -> Batch:
+            count = config.views_per_image
+            return Batch(*views.sample(config.batch_size, generator, area, count=count, grey=grey))
 
-        def losses() -> dict[str, Tensor]:
-            rows = self.views.rows(config.batch_size, loop.generator)
-            with autocast(self.device, config.precision):
-                output = self.encoder(self.views.single(rows, loop.generator)).output
-            loss = mse_loss(output[:, : targets.shape[1]], targets[rows])
-            if config.scores_class:
-                loss = loss + cross_entropy(output[:, targets.shape[1] :], classes[rows])
-            return {"loss": loss}
+        return labelled if config.objective == "supervised" else unlabelled
 
-        return losses
+    def _labels(self) -> tuple[Tensor, Tensor | None]:
+        classes = torch.tensor(self.images.classes, device=self.device)
+        return self.standardised_factors(self.images), classes if self.config.scores_class else None
 
     def standardised_factors(self, images: ImageSet) -> Tensor:
         """The factors of ``images`` on the device, scaled by the training set's statistics."""

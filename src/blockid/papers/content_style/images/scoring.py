@@ -49,14 +49,15 @@ def compute(config: ImageConfig, context: Context) -> Outcome:
     history = learner.train(context, probe)
     details = {
         "data": held_out.label,
+        "objective": config.loss or config.objective,
+        "views": config.views_that_run,
         "parameters": sum(map(torch.numel, learner.encoder.parameters())),
     }
     if config.objective == "supervised":
         return dataclasses.replace(_score_predictions(learner, held_out, history), details=details)
 
     output, intermediate = _encode(learner, _unaugmented(learner, held_out.images))
-    # Cosine similarity sees only a code's direction.
-    cosine = config.objective == "simclr" and config.loss is None and config.steps > 0
+    cosine = learner.directional and config.steps > 0
     status = code_status(normalize(output) if cosine else output, history)
     if status == "collapsed" and config.steps == 0:
         status = "ok"  # an untrained network's outputs are small, but nothing has collapsed

@@ -1,0 +1,103 @@
+"""The seam between an encoder and what it is trained to do."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from blockid import plugins
+from blockid.errors import UserError
+
+__all__ = ["Batch", "Objective", "load_loss", "load_objective", "loss_terms"]
+
+
+class Batch(tuple[Tensor, ...]):
+    """The views of a batch: one tensor for each view, all with the same images in the same order.
+
+    Attributes:
+        joined: All the views in one tensor, for a single pass through an encoder.
+        rows: The images' rows in the training set.
+    """
+
+    joined: Tensor
+    rows: Tensor
+
+    def __new__(cls, joined: Tensor, rows: Tensor) -> Self:
+        batch = super().__new__(cls, joined.split(len(rows)))
+        batch.joined, batch.rows = joined, rows
+        return batch
+
+
+class Objective(nn.Module):
+    """Maps an encoder and views to named loss terms.
+
+    Its parameters are trained beside the encoder's, except those that need no gradient. Its whole
+    state is moved to the run's device and saved in checkpoints.
+    """
+
+    #: Whether the loss sees only a code's direction, so that a collapse must be judged on that.
+    directional: bool = False
+
+    def forward(self, encoder: Any, views: Batch) -> Mapping[str, Tensor]:
+        """Scalar terms by name. ``loss`` is minimised, or without that name the sum of them all."""
+        raise NotImplementedError
+
+    def after_step(self, encoder: Any) -> None:
+        """Called without gradients after each update, for instance to move a teacher."""
+
+
+def load_objective(name: str, encoder: nn.Module) -> nn.Module:
+    """A user's objective: a module, or its class, which is given ``encoder`` if it asks for one."""
+    found = plugins.load(name)
+    objective = found if isinstance(found, nn.Module) else _build(name, found, encoder)
+    if not isinstance(objective, nn.Module):
+        raise UserError(f"The objective {name!r} must be a torch.nn.Module, or its class.")
+    if set(objective.parameters()) & set(encoder.parameters()):
+        raise UserError(
+            f"The objective {name!r} holds the encoder's own parameters. Use the encoder that "
+            "forward receives, or keep a copy.deepcopy of it."
+        )
+    return objective
+
+
+def load_loss(name: str) -> Callable[..., Tensor]:
+    """A user's loss: a function, a module, or a class that needs no arguments."""
+    found = plugins.load(name)
+    loss: Callable[..., Tensor] = _build(name, found) if inspect.isclass(found) else found
+    return loss
+
+
+def _build(name: str, factory: Callable[..., Any], *offered: Any) -> Any:
+    """Call ``factory`` with as many of the offered arguments as it requires."""
+    parameters: Iterable[inspect.Parameter] = inspect.signature(factory).parameters.values()
+    required = [
+        p.name
+        for p in parameters
+        if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]
+    if len(required) > len(offered):
+        raise UserError(
+            f"The plug-in {name!r} needs the arguments {', '.join(required[len(offered) :])}. "
+            "Give them defaults, or name an instance."
+        )
+    return factory(*offered[: len(required)])
+
+
+def loss_terms(returned: object) -> dict[str, Tensor]:
+    """What an objective returned, checked, and with the total under ``loss``."""
+    terms = dict(returned) if isinstance(returned, Mapping) else {"loss": returned}
+    for name, term in terms.items():
+        if not isinstance(term, Tensor) or term.numel() != 1:
+            found = (
+                f"shape {tuple(term.shape)}" if isinstance(term, Tensor) else type(term).__name__
+            )
+            raise UserError(f"The objective's term {name!r} must be a scalar tensor, not {found}.")
+    if terms and "loss" not in terms:
+        terms["loss"] = torch.stack([term.squeeze() for term in terms.values()]).sum()
+    if not terms or not terms["loss"].requires_grad:
+        raise UserError(
+            "The objective's loss has no gradient. Compute it from the encoder's codes."
+        )
+    return terms
