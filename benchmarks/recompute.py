@@ -54,7 +54,9 @@ def main() -> None:
     for name in experiments():
         experiment, config, row = choose(name, jobs)
         with tempfile.TemporaryDirectory() as os.environ["BLOCKID_HOME"]:
-            shipped = experiment.lookup(config)
+            if (shipped := experiment.lookup(config)) is None:
+                print(f"{name}: no shipped record is of revision {experiment.revision}")
+                continue
             sibling = experiment.lookup(config.replace(seed=config.seed + 1))
             fresh = experiment.run(config, device, recompute=True)
         report.limit(

@@ -1,7 +1,6 @@
 """The Causal3DIdent scene in Mitsuba 3, written from its description and not from our `Scene`.
 
-Only the mesh, the colour rule and the reflectance are shared with `blockid.render`, so agreement
-between the two pictures checks the camera, the poses, the lights and the shadows.
+It is a baseline for speed: the surfaces are plainly diffuse, and the spotlight is a point.
 """
 
 import math
@@ -13,7 +12,7 @@ import numpy as np
 import torch
 import trimesh
 
-from blockid.render.causal3dident import COARSE_UP_TO, REFLECTANCE
+from blockid.render.causal3dident import COARSE_UP_TO
 from blockid.render.colour import hue_to_rgb, to_srgb_bytes
 from blockid.render.shapes import SIDES, procedural_mesh
 
@@ -69,12 +68,12 @@ def load_scene(mi: Any, label: int, latents: np.ndarray, size: int) -> Any:
                 "type": "ply",
                 "filename": str(path),
                 "to_world": pose,
-                "bsdf": {"type": "diffuse", "reflectance": colour(7, 1.0, REFLECTANCE)},
+                "bsdf": {"type": "diffuse", "reflectance": colour(7, 1.0, 1.0)},
             },
             "ground": {
                 "type": "rectangle",
                 "to_world": transform().translate([0, 0, -side]).scale(200),
-                "bsdf": {"type": "diffuse", "reflectance": colour(9, 0.6, REFLECTANCE)},
+                "bsdf": {"type": "diffuse", "reflectance": colour(9, 0.6, 1.0)},
             },
             "sun": {"type": "directional", "direction": [0, 0, -1], "irradiance": 0.5},
             "spot": {

@@ -12,6 +12,8 @@
 # **Does the result depend on negatives?** Mostly not. An objective with none also discards hue under colour distortion, keeps the background's hue under crops, and keeps most of the class under latent transformations. Our short runs do not recover the class from crops with colour distortion, and under small crops they keep the object's hue as well. Of the paper's findings, put to both of its weights $\lambda$, {glue:text}`tally:`.
 #
 # This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains two tiny encoders.
+#
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper

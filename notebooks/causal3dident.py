@@ -22,8 +22,9 @@
 # {term}`records <record>`, and runs in well under a minute.
 #
 # ```{note}
-# Every picture here is {term}`stand-in data` from our own renderer. It follows the official scene,
-# but its seven shapes are ours. {doc}`../book/manual/data` explains how to use the official files.
+# Except where official ones stand beside them, the pictures here come from our own renderer. It
+# follows the official scene, but its seven shapes are ours. {doc}`../book/manual/data` explains how
+# to use the official files.
 # ```
 
 # %% tags=["parameters"]
@@ -47,7 +48,14 @@ chapter = notebook.start(globals())
 # %% [markdown]
 # ## The scenes
 #
-# One object floats above a coloured ground, under a coloured spotlight.
+# One object floats above a coloured ground, under a coloured spotlight. It has one of seven shapes.
+
+# %% mystnb={"image": {"alt": "Seven orange figures standing on a grey floor: a teapot, a hare, a winged dragon, a cow, an armadillo on its hind legs, a horse and a human head."}, "figure": {"caption": "Our seven shapes, upright and at one scale, each with the length of its longest side. The lengths are the official classes', as estimated from the authors' pictures.", "name": "fig-causal3dident-shapes"}}
+chapter.figure(scene.shapes())
+
+# %% [markdown]
+# In a scene the object is moved, turned and coloured. The heights of ground and spotlight follow its
+# length, so even the background tells something of the class.
 
 # %% mystnb={"image": {"alt": "Seven rows of ten small renders: teapots, hares, dragons, cows, armadillos, horses and heads, in reds, yellows and purples, each above its shadow and a pool of light."}, "figure": {"caption": "Ten random scenes of each class. Position, pose and colour vary within a class, but each class has its habits.", "name": "fig-causal3dident-classes"}}
 chapter.figure(scene.class_overview(chapter.seed))
@@ -78,13 +86,31 @@ chapter.figure(scene.traversals(object_class))
 chapter.figure(scene.hue_rules(object_class))
 
 # %% [markdown]
-# One statistic of the official images can be checked without them: their mean colour. This is a
-# calibration rather than a test, because the renderer has one free constant, the surfaces'
-# reflectance, which is chosen to match.
+# ## Beside the official pictures
+#
+# The camera, the lights and the material are those of the official generator, and no constant is
+# fitted to its pictures. Given the generator's own meshes and latents, our pictures differ from
+# Blender's by {glue:text}`blender_gap:.2f` levels of 255 on average, and by
+# {glue:text}`blender_worst:.2f` in the worst picture. {doc}`../book/manual/benchmarks` gives the
+# method. What remains different is the shapes.
+
+# %% mystnb={"image": {"alt": "Three pairs of rows. The first pair, teapots and cows by the generator and by us, look the same. In the second, official scenes and ours share their light and ground but have different shapes. In the third, dark photographs of a robot arm stand above close imitations."}, "figure": {"caption": "Top: the official generator in Blender, and our renderer with its meshes and latents. Middle: official images, whose latents are unknown, and scenes of ours in like colours. Bottom: MPI3D's photographs, and the stand-in that was matched to them. Rows three and five are cut from figures by von Kügelgen et al. and Gondal et al. (CC BY 4.0).", "name": "fig-causal3dident-official"}}
+chapter.figure(scene.beside_official())
+
+# %% tags=["remove-cell"]
+fidelity = scene_tables.fidelity()
+chapter.glue(
+    blender_gap=fidelity["held-out pictures, 224 pixels"],
+    blender_worst=fidelity["worst picture, 224 pixels"],
+)
+
+# %% [markdown]
+# You can make a second test here. The paper's code states the mean and standard deviation of each
+# colour channel over the official images, and a sample of ours should give the same.
 
 # %%
-pictures = render(*sample_latents(700, chapter.seed), size=32)
-chapter.frame(scene_tables.channel_means(pictures), digits=3)
+pictures = render(*sample_latents(1400, chapter.seed), size=64)
+chapter.frame(scene_tables.channel_statistics(pictures), digits=3)
 
 # %% [markdown]
 # ## The graph
@@ -149,7 +175,9 @@ chapter.glue(
 # paper's value.
 #
 # That compares us with the paper's text. Statistics reported for the official latent files compare
-# us with its data, and the largest difference is {glue:text}`statistic_error:.3f`.
+# us with its data, and the largest difference is {glue:text}`statistic_error:.3f`. They come from
+# `notes/CAUSAL3DIDENT-EXPLORATION.md` in the repository
+# [anajibi/SpecRoute](https://github.com/anajibi/SpecRoute).
 
 # %%
 chapter.frame(statistics, digits=3)
@@ -215,7 +243,8 @@ chapter.glue(
 #
 # There is a second limit on any score: a factor must be visible in the image. To find that limit,
 # we give the small network of the image experiments the labels, and let it predict every factor
-# from images of the size that those experiments use.
+# from images of the size that those experiments use. These two runs were made on the earlier, less
+# faithful scene of version 0.1.0.
 
 # %% mystnb={"image": {"alt": "Bars of eleven factors' scores for a supervised network and for a probe on an untrained one. The supervised bars are high for class, positions and hues."}, "figure": {"caption": "Labels show how much of each factor a small network can read from our reduced renders. An encoder of this size that is trained without them should not be expected to do better. Held-out images, one seed.", "name": "fig-causal3dident-supervised"}}
 controls = chapter.load("content-style/image-controls")
@@ -297,10 +326,11 @@ chapter.glue(
 #
 # The paper also uses MPI3D-real {cite:p}`gondal2019`: photographs of a robot arm that holds an
 # object, for every combination of seven discrete factors. For readers without that file, we
-# render a scene with the same factors. It is {term}`stand-in data`, and results on it say nothing
-# certain about the photographs. {doc}`mpi3d` trains on it.
+# render a scene with the same factors, matched in layout, colour and noise to the few photographs in
+# the authors' animation ({numref}`fig-causal3dident-official`). It is {term}`stand-in data`, and
+# results on it say nothing certain about the photographs. {doc}`mpi3d` trains on it.
 
-# %% mystnb={"image": {"alt": "Seven rows of renders of a small object on a rod above a ring. The rows vary its colour, shape and size, the camera's height, the ring's colour, and the rod's two angles."}, "figure": {"caption": "The seven factors of our MPI3D-like stand-in. These are renders, not the real photographs.", "name": "fig-causal3dident-standin"}}
+# %% mystnb={"image": {"alt": "Seven rows of dark renders of a small object on a rod, above a black post and a coloured ring. The rows vary its colour, shape and size, the camera's height, the ring's colour, and the rod's two angles."}, "figure": {"caption": "The seven factors of our MPI3D-like stand-in. These are renders, not the real photographs.", "name": "fig-causal3dident-standin"}}
 chapter.figure(scene.standin())
 
 # %% [markdown]

@@ -12,6 +12,8 @@
 # **When the output lacks some of the content, where has it gone?** Often no further back than one layer, which holds more of the content and more of the style too. A linear probe sees the same pattern as a nonlinear one, but can miss a factor entirely. Of the paper's claims on these two points, {glue:text}`tally:`. Its guess that too few negatives are to blame finds little support here.
 #
 # This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
+#
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper

@@ -12,6 +12,8 @@
 # **Do the findings carry over to photographs?** The paper finds a similar trend on MPI3D-real {cite:p}`gondal2019`, which shows a robot arm moving a small object. This chapter cannot confirm that, because its reduced profiles use {term}`stand-in data`: our own rendering of a similar scene, with the same seven factors. **It is no reproduction.** On the stand-in, colour distortion discards colours and keeps positions, as in the paper. Of its claims, {glue:text}`tally:` at this profile.
 #
 # This is appendix C.3 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny networks.
+#
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -84,7 +86,7 @@ chapter.table("content-style/table-13")
 # %% [markdown]
 # ## The claims
 #
-# The last of these is about the photographs themselves, where the object covers few pixels. A stand-in can pass or fail it by how we chose to draw it, and in ours the object is easy to see.
+# The last of these is about the photographs themselves, where the object covers few pixels. A stand-in can pass or fail it by how we chose to draw it, and in the one behind these records the object is easy to see.
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.MPI3D, chapter.load), [contrastive, baseline])

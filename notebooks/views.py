@@ -12,6 +12,8 @@
 # **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. A {term}`latent transformation` keeps the class and drops what it changes. An image {term}`augmentation` is blunter: colour distortion discards hue, and small crops keep little but the background's hue. Our small network matches {glue:text}`agreeing:` of the {glue:text}`decisive:` cells on which the paper is decisive. Its main shortfall is the class under crops with colour distortion, which it recovers only in part. Of the paper's conclusions, {glue:text}`tally:`.
 #
 # This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains three tiny encoders and reads its tables from {term}`records <record>`.
+#
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper

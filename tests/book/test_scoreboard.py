@@ -16,6 +16,7 @@ from blockid.experiments.claims import Claim
 from blockid.experiments.paper import STAND_IN, Exhibit, Rule, Topic, papers
 from blockid.experiments.registry import get_table
 from blockid.papers import content_style, icm
+from blockid.papers.content_style.images import earlier_scene
 from blockid.paths import project_root
 from blockid.results import published
 from blockid.theory import checks
@@ -52,6 +53,12 @@ def anchors(path):
     page = re.sub(r"(?m)^# ?", "", text(path)) if path.endswith(".py") else text(path)
     headings = map(make_id, re.findall(r"(?m)^#{2,} (.+)", page))
     return {*headings, *re.findall(r":label: (\S+)", page), *re.findall(r"(?m)^\((\S+)\)=", page)}
+
+
+def test_exactly_the_lines_from_the_earlier_scene_say_so():
+    images = [line for line in lines() if line.seeds and line.chapter in ("views", "mpi3d")]
+    assert images and all(earlier_scene.LABEL in line.data for line in images)
+    assert not any("0.1.0" in line.grounds for line in lines() if line.chapter == "numerical")
 
 
 def test_each_package_offers_its_paper():

@@ -1,12 +1,15 @@
 import errno
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 from blockid.cli import main
 from blockid.data import rendered
+from blockid.data.causal3dident import CLASSES, FACTORS
 from blockid.data.images import load_images
+from blockid.render import render
 
 
 @pytest.fixture
@@ -34,6 +37,21 @@ def test_the_official_loader_reads_back_what_was_rendered(run, tmp_path, capsys)
     assert np.array_equal(back.factors[here], direct.factors[there])
 
 
+def test_the_csv_names_each_image_with_the_latents_that_draw_it(run, tmp_path):
+    meshes = tmp_path / "meshes"
+    meshes.mkdir()
+    (meshes / "cow.obj").write_text("v 0 0 0\nv 3 0 0\nv 0 3 1\nf 1 2 3\n")
+    assert run("--meshes", str(meshes), "--mesh-frame", "scene") == 0
+    for name, count in (("trainset", 70), ("testset", 35)):
+        folder = tmp_path / "set" / name
+        table = pd.read_csv(folder / "latents.csv")
+        assert list(table) == ["file", "class", *FACTORS] and len(table) == count
+        classes, latents = table["class"].map(CLASSES.index), table[list(FACTORS)]
+        drawn = render(classes, latents, 16, meshes=meshes, mesh_frame="scene")
+        saved = [np.asarray(Image.open(folder / file)) for file in table["file"]]
+        assert np.array_equal(saved, drawn.permute(0, 2, 3, 1))
+
+
 def test_an_existing_set_is_kept(run, tmp_path, capsys):
     (tmp_path / "set/testset").mkdir(parents=True)
     assert run() == 2
@@ -42,7 +60,14 @@ def test_an_existing_set_is_kept(run, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    "options", [("--size", "0"), ("--per-class", "0"), ("--seed", "-1"), ("--meshes", "absent")]
+    "options",
+    [
+        ("--size", "0"),
+        ("--per-class", "0"),
+        ("--seed", "-1"),
+        ("--meshes", "absent"),
+        ("--mesh-frame", "scene"),
+    ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(run, tmp_path, capsys, options):
     assert run(*options) == 2

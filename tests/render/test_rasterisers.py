@@ -12,7 +12,8 @@ from scipy.spatial.transform import Rotation
 
 from blockid.render import causal3dident, compiled, mpi3d, reference, sculpt
 from blockid.render.colour import to_srgb_bytes
-from blockid.render.scene import Beam, Scene, euler_matrix, look_at
+from blockid.render.material import reflectance
+from blockid.render.scene import Beam, Scene, blackman_harris, euler_matrix, look_at
 from blockid.render.shapes import procedural_mesh
 
 both = pytest.mark.parametrize("draw", [reference.draw, compiled.draw], ids=["plain", "compiled"])
@@ -92,6 +93,55 @@ def test_the_shadow_is_the_ellipse_that_geometry_predicts(draw):
 
 
 @both
+@pytest.mark.parametrize("radius", [150, 250])
+def test_the_penumbra_is_that_of_a_disc_of_light(draw, radius):
+    """Under the ball, the light lost is the overlap of two discs in the sky."""
+    scene = ball_scene((0, 0, 1000), Beam(radius=radius), ball=(0, 0, 3))
+    aside = look_at(torch.tensor([0, -7, 7.0]), torch.zeros(3), up=(0, 0, 1))[None]
+    green = draw(replace(scene, camera=aside), 65)[0, 1, 32].double() / 255
+    linear = torch.where(green > 0.04, ((green + 0.055) / 1.055) ** 2.4, green / 12.92)
+    x = (torch.arange(65) - 32) * 7 * 2**0.5 / 65
+    u, v = torch.cartesian_prod(*[torch.linspace(-1, 1, 101)] * 2).T
+    reach = 3 * radius / 1000 * torch.stack([u, v])[:, u**2 + v**2 <= 1]
+    expected = ((x[:, None] + reach[0]) ** 2 + reach[1] ** 2 > 1).double().mean(dim=1)
+    assert (linear / linear[0] - expected).abs().max() < 0.06
+    assert ((x.abs() > 1).double() - expected).abs().max() > 0.3
+
+
+@both
+def test_the_ground_hides_what_lies_beneath_it(draw):
+    def ball_pixels(height):
+        red, green, _ = draw(ball_scene((0, 0, 1000), Beam(), ball=(0, 0, height)), SIZE)[0].int()
+        return (red > green + 50).sum()
+
+    assert ball_pixels(-1.1) == 0 < ball_pixels(-0.7) < 0.7 * ball_pixels(0)
+
+
+@both
+def test_the_pixel_filter_softens_an_edge_and_keeps_the_light(draw):
+    scene = ball_scene((0, 0, 1000), Beam())
+    box, soft = (
+        ((draw(s, SIZE)[0, 1] / 255 + 0.055) / 1.055) ** 2.4
+        for s in (scene, replace(scene, taps=blackman_harris(1.5)))
+    )
+    assert soft.mean().item() == pytest.approx(box.mean().item(), rel=0.002)
+    assert soft.diff().square().sum() < 0.85 * box.diff().square().sum()
+
+
+@pytest.mark.parametrize("tilt", [0, 0.7, 1.3])
+def test_the_material_reflects_no_more_than_it_receives_and_darkens_towards_the_horizon(tilt):
+    directions = torch.randn(40_000, 3, generator=torch.Generator().manual_seed(0))
+    directions[:, 2].abs_()
+    light = directions / directions.norm(dim=1, keepdim=True)
+    view = torch.tensor([math.sin(tilt), 0, math.cos(tilt)]).expand_as(light)
+    normal = torch.tensor([0, 0, 1.0]).expand_as(light)
+    tinted, white = reflectance(causal3dident.MATERIAL, normal, view, light)
+    assert 0.8 < 2 * ((tinted + white) * light[:, 2]).mean() < 1 and white.max() > 0.01
+    overhead = sum(reflectance(causal3dident.MATERIAL, normal[:1], view[:1], normal[:1]))
+    assert overhead.item() == pytest.approx(0.96 * (1 - (1 - math.cos(tilt)) ** 4), abs=0.07)
+
+
+@both
 def test_a_mesh_shadows_itself(draw):
     scene = ball_scene((-700, 0, 700), Beam(), ball=(0, 0, 1))
     spot = (slice(None), 0, SIZE // 2, SIZE // 2 - 3)
@@ -115,7 +165,7 @@ def test_compiled_matches_plain_anywhere_in_the_latent_cube(label, row, size):
 def test_compiled_matches_plain_on_a_batch(size, fine):
     latents = 2 * torch.rand(4, 10, generator=torch.Generator().manual_seed(0)) - 1
     latents[0, :6] = torch.tensor([0, 0, 1, 0, 0, 0])  # The lamp is inside the object.
-    scene = causal3dident.build_scene(procedural_mesh(6, fine), 6, latents, fine=fine)
+    scene = causal3dident.build_scene(procedural_mesh(6, fine), 6, latents, fine=fine, size=size)
     ours = compiled.draw(scene, size)
     assert mismatch(ours, reference.draw(scene, size)) < 5e-4
     assert mismatch(ours, reference.draw(replace(scene, ambient=0.02), size)) > 0.5

@@ -61,7 +61,7 @@ def test_silhouettes_differ_at_64_pixels():
     latents = np.zeros((7, 10))
     latents[:, 8:] = 1  # A red object, with green light and ground.
     red, green, _ = render(range(7), latents).unbind(1)
-    masks = (green == 0) & (red > 0)
+    masks = red > 2 * green.int()
     assert masks.sum(dim=(1, 2)).min() > 60
     assert max((a & b).sum() / (a | b).sum() for a, b in combinations(masks, 2)) < 0.6
 
@@ -71,4 +71,4 @@ def test_the_rig_faces_outwards(shape):
     mesh = rig_mesh(shape)
     assert outward_share(mesh) > 0.999
     held = mesh.faces[mesh.parts[mesh.faces[:, 0]] == OBJECT]
-    assert np.linalg.det(mesh.vertices[held]).sum() / 6 > 1
+    assert np.linalg.det(mesh.vertices[held]).sum() / 6 > 0.03

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import torch
 
+from blockid.data.images import load_images
 from blockid.errors import UserError
 from blockid.render import meshes_digest, render
+from blockid.render.causal3dident import build_scene
 from blockid.render.user_meshes import load_meshes
 
 trimesh = pytest.importorskip("trimesh")
@@ -36,8 +38,42 @@ def test_a_file_replaces_its_own_class_only(tmp_path):
 def test_a_mesh_is_stood_up_centred_and_scaled(tmp_path, scale):
     egg().apply_translation([5, -3, 2]).apply_scale(scale).export(tmp_path / "teapot.ply")
     vertices = load_meshes(tmp_path)[0].vertices
-    assert vertices.max(axis=0) == pytest.approx([1.11, 1.11, 2.22], abs=1e-3)
-    assert vertices.min(axis=0) == pytest.approx([-1.11, -1.11, -2.22], abs=1e-3)
+    assert vertices.max(axis=0) == pytest.approx([1.25, 1.25, 2.5], abs=1e-3)
+    assert vertices.min(axis=0) == pytest.approx([-1.25, -1.25, -2.5], abs=1e-3)
+
+
+def test_the_scene_frame_keeps_axes_size_and_pivot(tmp_path):
+    egg().apply_translation([0.5, 1, -0.25]).export(tmp_path / "teapot.ply")
+    mesh = load_meshes(tmp_path, "scene")[0]
+    assert mesh.vertices.min(axis=0) == pytest.approx([-0.5, -1, -1.25], abs=1e-3)
+    assert mesh.vertices.max(axis=0) == pytest.approx([1.5, 3, 0.75], abs=1e-3)
+    scene = build_scene(mesh, 0, torch.zeros(1, 10))
+    assert scene.ground_height == pytest.approx(-4, abs=1e-3)
+
+    def column(turn, frame):
+        latents = [[0, 0, 0, 0, 0, turn, 0, 0, 1, 1]]
+        red, green, _ = render([0], latents, meshes=tmp_path, mesh_frame=frame)[0].int()
+        return (red > 2 * green).nonzero()[:, 1].float().mean() - 31.5
+
+    assert column(0, "scene") > 3 and column(-1, "scene") < -1  # It swings about the origin.
+    assert abs(column(0, "fitted")) < 1
+
+
+def test_a_mesh_that_reaches_the_camera_is_refused(tmp_path):
+    egg().apply_scale(100).export(tmp_path / "hare.obj")
+    with pytest.raises(UserError, match="hare mesh reaches the camera: it is 400 units"):
+        render([0, 1], LATENTS, meshes=tmp_path, mesh_frame="scene")
+
+
+def test_each_frame_has_its_own_cache_entry(tmp_path):
+    egg().export(tmp_path / "hare.obj")
+    fitted, scene = (
+        load_images("causal3dident", size=16, count=7, meshes=tmp_path, mesh_frame=frame)
+        for frame in ("fitted", "scene")
+    )
+    assert np.array_equal((fitted.images != scene.images).any(axis=(1, 2, 3)), scene.classes == 1)
+    drawn = render(scene.classes, scene.factors, 16, meshes=tmp_path, mesh_frame="scene")
+    assert np.array_equal(scene.images, drawn)
 
 
 @pytest.mark.parametrize("suffix", ["ply", "stl", "off", "glb"])
@@ -58,7 +94,7 @@ def test_winding_does_not_matter(tmp_path, flipped):
 def test_an_open_surface_is_lit_from_either_side(tmp_path, sides):
     (tmp_path / "hare.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 0 1\nf {} {} {}\n".format(*sides))
     red, green, _ = render([1], [[0] * 8 + [1, 1]], meshes=tmp_path)[0]
-    assert ((green == 0) & (red > 100)).sum() > 100
+    assert ((red > 2 * green.int()) & (red > 100)).sum() > 100
 
 
 def test_a_cube_of_twelve_triangles_casts_the_shadow_of_a_fine_one(tmp_path):

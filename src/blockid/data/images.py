@@ -31,6 +31,7 @@ def load_images(
     root: str | Path | None = None,
     download: bool = True,
     meshes: str | Path | None = None,
+    mesh_frame: str = "fitted",
     wrap_hues: bool = False,
     device: str | torch.device = "cpu",
 ) -> ImageSet:
@@ -47,6 +48,7 @@ def load_images(
         root: The folder with the official files, if not under ``BLOCKID_DATA``.
         download: Whether missing official files may be downloaded to ``BLOCKID_DATA``.
         meshes: A folder of meshes to replace the shapes of rendered Causal3DIdent.
+        mesh_frame: ``"scene"`` keeps their axes, size and pivot; see :func:`blockid.render.render`.
         wrap_hues: Let its negative hues wrap around, which the official generator does not.
         device: Where to render.
     """
@@ -61,7 +63,8 @@ def load_images(
         raise UserError(f"size must be a whole number from 8 to 224; got {size!r}")
     if count is not None and (not isinstance(count, int | np.integer) or count < 1):
         raise UserError(f"count must be a whole number, 1 or more; got {count!r}")
-    if (meshes is not None or wrap_hues) and (name, source) != ("causal3dident", "rendered"):
+    reshaped = meshes is not None or mesh_frame != "fitted"
+    if (reshaped or wrap_hues) and (name, source) != ("causal3dident", "rendered"):
         raise UserError("meshes and wrap_hues apply only to rendered Causal3DIdent; drop them")
     if root is not None and source != "official":
         raise UserError('root names official files; pass source="official" with it')
@@ -80,7 +83,7 @@ def load_images(
     else:
         count = count or COUNTS[split]
         shapes = None if meshes is None else Path(meshes).expanduser().resolve()
-        settings = Renderer(size, shapes, wrap_hues, str(device))
+        settings = Renderer(size, shapes, wrap_hues, str(device), mesh_frame)
         key = settings.key
         if name == "mpi3d":
             build = partial(mpi3d.standin, split, size, count, str(device))

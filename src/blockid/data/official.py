@@ -7,6 +7,7 @@ never unpacked. There is no official validation set: the last fifth of ``testset
 
 from __future__ import annotations
 
+import csv
 import gzip
 import hashlib
 import io
@@ -91,7 +92,10 @@ def read(path: Path, split: str, size: int, count: int | None) -> Contents:
 
 
 def write(folder: Path, contents: Contents) -> None:
-    """Make a folder such as ``trainset/`` from scenes, equally many of each class."""
+    """Make a folder such as ``trainset/`` from scenes, equally many of each class.
+
+    Beyond the official layout, ``latents.csv`` gives each image's file, class and raw latents.
+    """
     numbers = np.empty(len(contents.classes), np.int64)
     for k in range(len(CLASSES)):
         members = contents.classes == k
@@ -99,13 +103,20 @@ def write(folder: Path, contents: Contents) -> None:
         (folder / f"images_{k}").mkdir(parents=True)
         np.save(folder / f"raw_latents_{k}.npy", contents.factors[members])
         np.save(folder / f"latents_{k}.npy", contents.factors[members] * _SCENE_UNITS)
-    digits = len(
-        str(numbers.max() + 1)
-    )  # five for the official training set, four for the test set
+    # Five digits for the official training set, four for the test set.
+    digits = len(str(numbers.max() + 1))
+    names = [
+        f"images_{k}/{number:0{digits}}.png"
+        for k, number in zip(contents.classes, numbers, strict=True)
+    ]
     for rows, images in contents.progress():
         for row, image in zip(rows, images, strict=True):
-            name = f"images_{contents.classes[row]}/{numbers[row]:0{digits}}.png"
-            Image.fromarray(image.transpose(1, 2, 0)).save(folder / name, compress_level=3)
+            Image.fromarray(image.transpose(1, 2, 0)).save(folder / names[row], compress_level=3)
+    with (folder / "latents.csv").open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(["file", "class", *FACTORS])
+        for name, k, latents in zip(names, contents.classes, contents.factors, strict=True):
+            table.writerow([name, CLASSES[k], *latents])
     (folder / _MARKER).write_text(json.dumps(contents.about))
 
 

@@ -34,6 +34,12 @@ class Renderer:
     meshes: Path | None = None
     wrap_hues: bool = False
     device: str = "cpu"
+    mesh_frame: str = "fitted"
+
+    def __post_init__(self) -> None:
+        from blockid.render.user_meshes import check_frame
+
+        check_frame(self.mesh_frame, self.meshes)
 
     @property
     def key(self) -> str:
@@ -41,6 +47,8 @@ class Renderer:
         from blockid import render
 
         shapes = "own" if self.meshes is None else render.meshes_digest(self.meshes)[:16]
+        if self.mesh_frame != "fitted":
+            shapes += f".{self.mesh_frame}"
         hues = "wrapped" if self.wrap_hues else "plain"
         return f"r{REVISION}.{render.REVISION}-{shapes}-{hues}-{self.size}px"
 
@@ -54,8 +62,16 @@ class Renderer:
     def __call__(self, classes: NDArray[Any], latents: NDArray[Any]) -> NDArray[np.uint8]:
         from blockid.render import render
 
-        options: dict[str, Any] = {"meshes": self.meshes, "wrap_hues": self.wrap_hues}
-        return render(classes, latents, self.size, self.device, **options).cpu().numpy()
+        images = render(
+            classes,
+            latents,
+            self.size,
+            self.device,
+            meshes=self.meshes,
+            mesh_frame=self.mesh_frame,
+            wrap_hues=self.wrap_hues,
+        )
+        return images.cpu().numpy()
 
     def split(self, split: str, count: int, seed: int = 0) -> Contents:
         """The first ``count`` scenes of a split. Every split and seed has a stream of its own."""

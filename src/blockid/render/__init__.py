@@ -8,4 +8,4 @@ from blockid.render.user_meshes import meshes_digest
 __all__ = ["CLASS_NAMES", "REVISION", "meshes_digest", "render", "render_mpi3d_standin"]
 
 #: Raised whenever a change alters the pixels. Caches of rendered images include it in their keys.
-REVISION = 2
+REVISION = 3

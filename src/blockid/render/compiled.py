@@ -50,5 +50,7 @@ def draw(scene: Scene, size: int) -> Tensor:
         scene.shadow_size,
         _srgb_table(),
         out,
+        tuple(map(f32, scene.material)),
+        tuple(map(f32, scene.taps)),
     )
     return torch.from_numpy(out).view(-1, 3, size, size)

@@ -1,6 +1,6 @@
 """The inner loops of the CPU rasteriser, compiled by numba.
 
-Points are stored one coordinate to a row, so that the arithmetic loops vectorise. Loops that
+Points are stored one quantity to a row, so that the arithmetic loops vectorise. Loops that
 branch or gather are kept apart from them. Everything is single precision: a bare Python number in
 an expression would widen it, hence the named constants.
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockid.jit import cached_jit
-from blockid.render import scene
+from blockid.render import material, scene
 
 __all__ = ["Bytes", "Floats", "draw_pictures", "f32"]
 
@@ -24,8 +24,14 @@ f32 = np.float32
 index = np.uint32  # An unsigned index spares numba's test for negative ones.
 ZERO, HALF, ONE, TWO, THREE = f32(0), f32(0.5), f32(1), f32(2), f32(3)
 FAR, SLACK = f32(scene.FAR), f32(-scene.EDGE_TOLERANCE)
+GRAZING, QUARTER = f32(material.GRAZING), f32(0.25)
+MATTE, BOX = tuple(map(f32, material.MATTE)), (HALF, ZERO, ZERO)
+#: The rows of a list of points: position, normal, direction of the camera, its cosine with the
+#: normal, the weights of the material's three lobes, and colour.
+NORMAL, VIEW, SEEN, PAINT, VELVET, GLOSS, COLOUR, ROWS = 3, 6, 9, 10, 11, 12, 13, 16
 
 kernel = cached_jit(fastmath=True, error_model="numpy")
+inlined = cached_jit(fastmath=True, error_model="numpy", inline="always")
 
 
 @kernel
@@ -77,14 +83,29 @@ def stereographic(points: Floats, count: int, frame: Floats, lift: f32, out: Flo
 
 
 @kernel
-def fit_window(flat: Floats, count: int, side: int, penumbra: int) -> tuple[f32, f32, f32]:
+def mean_parallax(flat: Floats, world: Floats, radius: f32, floor: f32, ceiling: f32) -> f32:
+    """The radius of the penumbra in map coordinates, for a light at height ``ceiling``."""
+    total = ZERO
+    for i in range(world.shape[1]):
+        x, y, distance = flat[0, i], flat[1, i], flat[2, i]
+        stretch = HALF * (ONE + min(x * x + y * y, ONE))
+        height = max(world[2, i] - floor, ZERO)
+        total += stretch * height / np.sqrt(distance * distance + radius * radius)
+    return total * radius / ((ceiling - floor) * f32(world.shape[1]))
+
+
+@kernel
+def fit_window(
+    flat: Floats, count: int, side: int, penumbra: int, blur: f32
+) -> tuple[f32, f32, f32]:
     """Move map coordinates to texels, in place, and return the scale and the two shifts."""
     left, right, top, bottom = ONE, -ONE, ONE, -ONE
     for i in range(count):
         left, right = min(left, flat[0, i]), max(right, flat[0, i])
         top, bottom = min(top, flat[1, i]), max(bottom, flat[1, i])
     left, right, top, bottom = max(left, -ONE), min(right, ONE), max(top, -ONE), min(bottom, ONE)
-    scale = f32(side - 3 - 2 * penumbra) / max(max(right - left, bottom - top), f32(1e-6))
+    span = max(max(right - left, bottom - top) + TWO * blur, f32(1e-9))
+    scale = f32(side - 3 - 2 * penumbra) / span
     shift_x = HALF * (f32(side - 1) - scale * (left + right))
     shift_y = HALF * (f32(side - 1) - scale * (top + bottom))
     for i in range(count):
@@ -145,21 +166,42 @@ def rasterise(
 
 
 @kernel
-def blur_coverage(depth: Floats, penumbra: int, scratch: Floats, out: Floats) -> None:
-    """The covered share of the box of half-width ``penumbra`` around each texel."""
-    side, width = len(depth), 2 * penumbra + 1
-    weight = ONE / f32(width * width)
+def blur_coverage(depth: Floats, radius: f32, sums: Floats, out: Floats) -> None:
+    """The covered share of the disc around each texel.
+
+    Each row of the disc is a chord, and what it covers is a difference of running sums. The rows of
+    ``sums`` are twice as long as the map's and start half a map to its left.
+    """
+    side, margin = len(depth), len(depth) // 2
+    radius = min(radius, f32(margin - 1))
+    first, last = side, -1
     for row in range(side):
-        for i in range(side + width):
-            scratch[i] = ZERO
-        for source in range(max(row - penumbra, 0), min(row + penumbra + 1, side)):
-            for i in range(side):
-                scratch[np.uint64(i + penumbra)] += weight * f32(depth[index(source), i] < FAR)
+        total = ZERO
+        for i in range(side):
+            total += f32(depth[row, i] < FAR)
+            sums[row, np.uint64(margin + i + 1)] = total
+        for i in range(side - margin):
+            sums[row, np.uint64(margin + side + i + 1)] = total
+        if total > ZERO:
+            first, last = min(first, row), row
         for i in range(side):
             out[row, i] = ZERO
-        for shift in range(width):
+
+    reach, area = int(radius), ZERO
+    for step in range(-reach, reach + 1):
+        area += TWO * np.sqrt(max(radius * radius - f32(step * step), ZERO))
+    for step in range(-reach, reach + 1):
+        chord = np.sqrt(max(radius * radius - f32(step * step), ZERO))
+        whole = int(chord + HALF)
+        outer = (chord + HALF - f32(whole)) / area
+        inner = ONE / area - outer
+        left, right = margin - whole, margin + whole
+        for source in range(max(first, step), min(last + 1, side + step)):
+            j, k = np.uint64(source), np.uint64(source - step)
             for i in range(side):
-                out[row, i] += scratch[np.uint64(i + shift)]
+                wide = sums[j, np.uint64(right + i + 1)] - sums[j, np.uint64(left + i)]
+                narrow = sums[j, np.uint64(right + i)] - sums[j, np.uint64(left + i + 1)]
+                out[k, i] += outer * wide + inner * narrow
 
 
 @kernel
@@ -173,7 +215,7 @@ def ground_points(camera: Floats, tan_half_view: f32, height: f32, size: int, ou
             x = camera[3, 0] + across * camera[1, 0] - down * camera[2, 0]
             y = camera[3, 1] + across * camera[1, 1] - down * camera[2, 1]
             z = camera[3, 2] + across * camera[1, 2] - down * camera[2, 2]
-            reach, i = (height - camera[0, 2]) / z, row * size + column
+            reach, i = (height - camera[0, 2]) / min(z, f32(-1e-3)), row * size + column
             out[0, i], out[1, i] = camera[0, 0] + reach * x, camera[0, 1] + reach * y
             out[2, i], out[3, i], out[4, i], out[5, i] = height, ZERO, ZERO, ONE
 
@@ -185,13 +227,15 @@ def surface_points(
     parts: Integers,
     screen: Floats,
     world: Floats,
+    colours: Floats,
+    floor: f32,
     out: Floats,
-    labels: Integers,
+    places: Integers,
 ) -> int:
-    """List the covered samples: position and normal in ``out``, pixel and part in ``labels``."""
-    count, size = 0, len(winner) // 2
-    for row in range(2 * size):
-        for column in range(2 * size):
+    """List the covered samples above the ground, and put their rows and columns in ``places``."""
+    count, side = 0, len(winner)
+    for row in range(side):
+        for column in range(side):
             if winner[row, column] < 0:
                 continue
             f, i = index(winner[row, column]), index(count)
@@ -205,13 +249,88 @@ def surface_points(
             scale = ONE / max(wa + wb + wc, f32(1e-20))
             for k in range(6):
                 out[k, i] = (wa * world[k, a] + wb * world[k, b] + wc * world[k, c]) * scale
-            labels[0, i], labels[1, i] = (row >> 1) * size + (column >> 1), parts[a]
-            count += 1
+            for k in range(3):
+                out[COLOUR + k, i] = colours[index(parts[a]), k]
+            places[0, i], places[1, i] = row, column
+            count += out[2, i] > floor + SLACK
     for n in range(count):
         x, y, z = out[3, n], out[4, n], out[5, n]
         scale = ONE / np.sqrt(x * x + y * y + z * z + f32(1e-24))
         out[3, n], out[4, n], out[5, n] = x * scale, y * scale, z * scale
     return count
+
+
+@inlined
+def _fresnel(cosine: f32, refraction: f32) -> f32:
+    squared = refraction * refraction
+    inside = np.sqrt(squared - ONE + cosine * cosine)
+    across = (inside - cosine) / (inside + cosine)
+    along = (squared * cosine - inside) / (squared * cosine + inside)
+    return f32(HALF * (across * across + along * along))
+
+
+@inlined
+def _slopes(cos2: f32, sharpness: f32) -> f32:
+    """Beckmann's density. `np.exp` would not vectorise, so this squares a short series 4 times."""
+    secant2 = ONE / min(max(cos2, GRAZING), ONE)
+    x = min((secant2 - ONE) * sharpness, f32(40)) * f32(1 / 16)
+    decay = ONE / (ONE + x * (ONE + x * (HALF + x * (f32(1 / 6) + x * f32(1 / 24)))))
+    decay *= decay
+    decay *= decay
+    decay *= decay
+    return f32(decay * decay * sharpness * secant2 * secant2)
+
+
+@inlined
+def _unmasked(cosine: f32, roughness: f32) -> f32:
+    a = min(cosine / (roughness * np.sqrt(max(ONE - cosine * cosine, GRAZING))), f32(1.6))
+    below = (ONE + a * (f32(2.276) + f32(2.577) * a)) * cosine
+    return f32(a * (f32(3.535) + f32(2.181) * a) / below)
+
+
+@kernel
+def face_camera(points: Floats, count: int, camera: Floats, finish: tuple[f32, ...]) -> None:
+    """Fill the rows of ``points`` that depend on the camera but on no light."""
+    coat_index, gloss, roughness, sheen_index, _ = finish
+    ox, oy, oz = camera[0, 0], camera[0, 1], camera[0, 2]
+    for i in range(count):
+        x, y, z = ox - points[0, i], oy - points[1, i], oz - points[2, i]
+        scale = ONE / np.sqrt(x * x + y * y + z * z)
+        points[VIEW, i], points[VIEW + 1, i], points[VIEW + 2, i] = x * scale, y * scale, z * scale
+    for i in range(count):
+        cosine = ZERO
+        for k in range(3):
+            cosine += points[NORMAL + k, i] * points[VIEW + k, i]
+        points[SEEN, i] = max(abs(cosine), GRAZING)
+    for i in range(count):
+        seen = points[SEEN, i]
+        coat, sheen = _fresnel(seen, coat_index), _fresnel(seen, sheen_index)
+        points[PAINT, i] = (ONE - coat) * (ONE - sheen)
+        points[VELVET, i] = QUARTER * (ONE - coat) * sheen / seen
+        points[GLOSS, i] = QUARTER * coat * gloss * _unmasked(seen, roughness)
+
+
+@kernel
+def reflect(
+    points: Floats, count: int, frame: Floats, finish: tuple[f32, ...], out: Floats
+) -> None:
+    """Write the two parts of `material.reflectance` to rows 0 and 1 of ``out``."""
+    _, _, roughness, _, sheen_width = finish
+    glossy, velvety = ONE / (roughness * roughness), ONE / (sheen_width * sheen_width)
+    ox, oy, oz = frame[0, 0], frame[0, 1], frame[0, 2]
+    for i in range(count):
+        x, y, z = ox - points[0, i], oy - points[1, i], oz - points[2, i]
+        scale = ONE / np.sqrt(max(x * x + y * y + z * z, f32(1e-12)))
+        lit = x * points[NORMAL, i] + y * points[NORMAL + 1, i] + z * points[NORMAL + 2, i]
+        apart = x * points[VIEW, i] + y * points[VIEW + 1, i] + z * points[VIEW + 2, i]
+        out[0, i], out[1, i] = max(lit * scale, GRAZING), max(ONE + apart * scale, GRAZING)
+    for i in range(count):
+        seen, lit = points[SEEN, i], out[0, i]
+        ratio = (seen + lit) / out[1, i]
+        cos2 = HALF * ratio * (seen + lit)
+        grooves = min(TWO * ratio * min(seen, lit), ONE) / lit
+        out[0, i] = points[PAINT, i] + points[VELVET, i] * _slopes(ONE - cos2, velvety) * grooves
+        out[1, i] = points[GLOSS, i] * _slopes(cos2, glossy) * _unmasked(lit, roughness)
 
 
 @kernel
@@ -269,37 +388,69 @@ def shade_surface(
 
 
 @kernel
-def add_light(received: Floats, count: int, intensity: Floats, light: Floats) -> None:
-    """Add one light's contribution to the three rows of ``light``."""
+def add_light(
+    points: Floats, count: int, received: Floats, lobes: Floats, intensity: Floats, light: Floats
+) -> None:
+    """Add what one light sends to the camera to the three rows of ``light``."""
     for k in range(3):
         gain = intensity[k] / f32(np.pi)
         for i in range(count):
-            light[k, i] += gain * received[i]
+            light[k, i] += gain * received[i] * (points[COLOUR + k, i] * lobes[0, i] + lobes[1, i])
 
 
 @kernel
 def resolve(
     ground: Floats,
-    ground_colour: Floats,
     surface: Floats,
-    colours: Floats,
-    labels: Integers,
+    places: Integers,
     count: int,
+    taps: tuple[f32, ...],
+    samples: Floats,
     srgb: Bytes,
     out: Bytes,
 ) -> None:
-    """Average each pixel's four samples and encode them through the table ``srgb``."""
-    pixels, top = ground.shape[1], f32(len(srgb) - 1)
+    """Lay the mesh's samples over the ground's, filter them, and encode through the table ``srgb``.
+
+    Each row of ``samples`` holds its even columns and then its odd ones, so that the filter
+    reads consecutive values.
+    """
+    near, middle, far = taps
+    side, top = samples.shape[1], f32(len(srgb) - 1)
+    size = side // 2
+    even, odd, line = np.empty(size + 2, f32), np.empty(size + 2, f32), np.empty(side, f32)
+    codes = np.empty(size, np.int32)
     for k in range(3):
+        for row in range(side):
+            start = np.uint64((row >> 1) * size)
+            for i in range(size):
+                value = ground[k, start + np.uint64(i)]
+                samples[row, i], samples[row, np.uint64(size + i)] = value, value
         for i in range(count):
-            surface[k, i] *= colours[index(labels[1, i]), k]
-            surface[k, i] -= ground[k, index(labels[0, i])] * ground_colour[k]
-        for i in range(pixels):
-            ground[k, i] *= ground_colour[k]
-        for i in range(count):
-            ground[k, index(labels[0, i])] += f32(0.25) * surface[k, i]
-        for i in range(pixels):
-            out[k, i] = srgb[index(min(max(ground[k, i], ZERO), ONE) * top + HALF)]
+            column = places[1, i]
+            samples[index(places[0, i]), index((column >> 1) + (column & 1) * size)] = surface[k, i]
+        for row in range(size):
+            a, b, c = index(max(2 * row - 2, 0)), index(max(2 * row - 1, 0)), index(2 * row)
+            d, e = index(2 * row + 1), index(min(2 * row + 2, side - 1))
+            f = index(min(2 * row + 3, side - 1))
+            for i in range(side):
+                line[i] = (
+                    far * (samples[a, i] + samples[f, i])
+                    + middle * (samples[b, i] + samples[e, i])
+                    + near * (samples[c, i] + samples[d, i])
+                )
+            for i in range(size):
+                even[i + 1], odd[i + 1] = line[i], line[np.uint64(size + i)]
+            even[0] = odd[0] = line[0]
+            even[size + 1] = odd[size + 1] = line[side - 1]
+            for i in range(size):
+                value = (
+                    far * (even[i] + odd[i + 2])
+                    + middle * (odd[i] + even[i + 2])
+                    + near * (even[i + 1] + odd[i + 1])
+                )
+                codes[i] = np.int32(min(max(value, ZERO), ONE) * top + HALF)
+            for i in range(size):
+                out[k, np.uint64(row * size + i)] = srgb[index(codes[i])]
 
 
 @kernel
@@ -312,6 +463,8 @@ def draw_pictures(
     shadow_size: int,
     srgb: Bytes,
     out: Bytes,
+    finish: tuple[f32, ...] = MATTE,
+    taps: tuple[f32, ...] = BOX,
 ) -> None:
     """Fill ``out`` ``(n, 3, size²)``; the arguments are the fields of a `Scene`."""
     vertices, normals, faces, parts = mesh
@@ -322,11 +475,12 @@ def draw_pictures(
     capacity = max(samples, corners) + 80
 
     world, screen = np.empty((6, corners), f32), np.empty((3, corners), f32)
-    ground, ground_light = np.empty((6, pixels + 80), f32), np.empty((3, pixels), f32)
-    surface, surface_light = np.empty((6, capacity), f32), np.empty((3, capacity), f32)
-    labels, kept = np.empty((2, capacity), np.int32), np.empty(len(faces) + 1, np.int32)
-    flat, received = np.empty((3, capacity), f32), np.empty(capacity + 2 * shadow_size, f32)
+    ground, ground_light = np.empty((ROWS, pixels + 80), f32), np.empty((3, pixels), f32)
+    surface, surface_light = np.empty((ROWS, capacity), f32), np.empty((3, capacity), f32)
+    places, kept = np.empty((2, capacity), np.int32), np.empty(len(faces) + 1, np.int32)
+    flat, received = np.empty((3, capacity), f32), np.empty(capacity, f32)
     depth, winner = np.empty((2 * size, 2 * size), f32), np.empty((2 * size, 2 * size), np.int32)
+    sums = np.zeros((shadow_size, 2 * shadow_size + 1), f32)
     texels = (shadow_size, shadow_size)
     shadow, blurred, unused = (
         np.empty(texels, f32),
@@ -341,34 +495,39 @@ def draw_pictures(
             moved |= camera[k // 3, k % 3] != cameras[n - 1, k // 3, k % 3]
         if moved:
             ground_points(camera, tan_half_view, ground_height, size, ground)
+            face_camera(ground, pixels, camera, finish)
         pose(vertices, normals, parts, poses[n], world)
         project(world, camera, f32(size) / tan_half_view, f32(size - 0.5), screen)
         rasterise(screen, faces, kept, depth, winner)
-        count = surface_points(winner, faces, parts, screen, world, surface, labels)
+        count = surface_points(
+            winner, faces, parts, screen, world, colours[n], ground_height, surface, places
+        )
+        face_camera(surface, count, camera, finish)
         for k in range(3):
+            colour = ground_colours[n, k]
             for i in range(pixels):
-                ground_light[k, i] = ambient
+                ground[COLOUR + k, i], ground_light[k, i] = colour, ambient * colour
             for i in range(count):
-                surface_light[k, i] = ambient
+                surface_light[k, i] = ambient * surface[COLOUR + k, i]
 
         for light in range(len(beams)):
             frame, beam, intensity = lights[n, light], beams[light], intensities[n, light]
-            penumbra = int(beam[4])
             stereographic(world, corners, frame, f32(0), flat)
-            window = fit_window(flat, corners, shadow_size, penumbra)
+            blur = mean_parallax(flat, world, beam[3], ground_height, frame[0, 2])
+            window = fit_window(flat, corners, shadow_size, int(beam[4]), blur)
             rasterise(flat, faces, kept, shadow, unused)
-            blur_coverage(shadow, penumbra, received, blurred)
+            blur_coverage(shadow, max(blur * window[0], beam[4] + HALF), sums, blurred)
 
             illuminate(ground, pixels, frame, beam, received)
-            stereographic(ground, pixels, frame, offset, flat)
+            stereographic(ground, pixels, frame, ZERO, flat)
             shade_ground(flat, pixels, window, blurred, received)
-            add_light(received, pixels, intensity, ground_light)
+            reflect(ground, pixels, frame, finish, flat)
+            add_light(ground, pixels, received, flat, intensity, ground_light)
 
             illuminate(surface, count, frame, beam, received)
             stereographic(surface, count, frame, offset, flat)
             shade_surface(flat, count, window, shadow, received)
-            add_light(received, count, intensity, surface_light)
+            reflect(surface, count, frame, finish, flat)
+            add_light(surface, count, received, flat, intensity, surface_light)
 
-        resolve(
-            ground_light, ground_colours[n], surface_light, colours[n], labels, count, srgb, out[n]
-        )
+        resolve(ground_light, surface_light, places, count, taps, depth, srgb, out[n])

@@ -37,6 +37,11 @@ class Mesh:
             np.zeros(len(points), dtype=np.int32),
         )
 
+    @property
+    def side(self) -> float:
+        """The longest side of the bounding box."""
+        return float(np.ptp(self.vertices, axis=0).max())
+
     def fitted(self, side: float) -> "Mesh":
         """Centre the bounding box on the origin and scale its longest side to ``side``."""
         low, high = self.vertices.min(axis=0), self.vertices.max(axis=0)

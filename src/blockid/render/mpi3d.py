@@ -1,12 +1,15 @@
 """A rendered stand-in for MPI3D-real (Gondal et al., 2019). These are not the photographs.
 
-As in the real set, an arm with two joints carries a small object above a round stage whose rim
-has the background colour, and a camera watches from one of three heights. The seven factors and
-their numbers of levels are the real ones. All dimensions, colours and lights are our own.
+As in the real set, a black arm with two joints carries a small object above a dark stage whose
+rim has the background colour, and one of three cameras watches. The seven factors and their
+numbers of levels are the real ones. Dimensions, colours, cameras and noise were matched to the 140
+photographs in the authors' animation of the set, whose palette leaves brown, olive and salmon
+uncertain. The unit of length is the height of the arm's post.
 """
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -18,9 +21,9 @@ from torch import Tensor
 from blockid.errors import UserError
 from blockid.render.batches import as_numbers, check_device, check_indices, check_size, draw_groups
 from blockid.render.mesh import Mesh, join
-from blockid.render.scene import Beam, Scene, euler_matrix, look_at
+from blockid.render.scene import Beam, Scene, blackman_harris, euler_matrix, look_at
 
-__all__ = ["build_scene", "render_mpi3d_standin", "rig_mesh"]
+__all__ = ["build_scene", "photograph", "render_mpi3d_standin", "rig_mesh"]
 
 FACTOR_LEVELS = {
     "object colour": 6,
@@ -32,23 +35,34 @@ FACTOR_LEVELS = {
     "vertical axis": 40,
 }
 OBJECT_COLOURS = (
-    (0.90, 0.90, 0.88),  # white
-    (0.04, 0.60, 0.08),  # green
-    (0.80, 0.03, 0.03),  # red
-    (0.03, 0.12, 0.85),  # blue
-    (0.36, 0.14, 0.04),  # brown
-    (0.36, 0.38, 0.04),  # olive
+    (0.560, 0.680, 0.610),  # white
+    (0.052, 0.180, 0.075),  # green
+    (0.520, 0.042, 0.036),  # red
+    (0.062, 0.155, 0.270),  # blue
+    (0.066, 0.048, 0.052),  # brown
+    (0.110, 0.132, 0.105),  # olive
 )
 RIM_COLOURS = (
-    (0.36, 0.14, 0.60),
-    (0.10, 0.55, 0.36),
-    (0.90, 0.32, 0.24),
-)  # purple, sea green, salmon
-OBJECT_SCALES = (0.62, 0.9)
-CAMERA_ELEVATIONS = (56.0, 41.0, 26.0)  # degrees: top, centre, bottom
-ARM_LENGTH = 2.6
-PIVOT = (-0.6, 0.0, 3.9)
-FLOOR, RIM, ARM, WRIST, OBJECT = range(5)
+    (0.112, 0.101, 0.265),  # purple
+    (0.090, 0.175, 0.164),  # sea green
+    (0.168, 0.108, 0.108),  # salmon
+)
+FLOOR_COLOUR, WALL_COLOUR = (0.028, 0.040, 0.033), (0.013, 0.020, 0.016)
+ARM_COLOUR, FRAME_COLOUR = (0.006, 0.009, 0.007), (0.008, 0.011, 0.009)
+OBJECT_SCALES = (0.64, 0.94)
+#: Distance from the post, height and downward pitch in radians: top, centre and bottom.
+CAMERAS = ((9.58, 10.68, 0.811), (10.46, 8.45, 0.630), (11.71, 6.13, 0.425))
+#: Each camera's contrast, and what it adds to red, green and blue, in levels of 255.
+RESPONSES = ((1.12, -2.7, -5.2, -5.2), (1.05, -4.5, -4.7, -5.5), (1.2, -13.0, -11.5, -15.5))
+#: Brightness falls by this many levels half a picture away from its peak, right of the post's foot.
+VIGNETTE, BRIGHTEST = 16.0, (0.2, 0.3)
+#: Standard deviations, in levels, of each value and of a whole picture's brightness.
+NOISE, FLICKER = 1.0, 0.8
+#: From the upper joint to the object's centre, and how far that joint stands beside the post.
+ARM_LENGTH, JOINT_OFFSET = 0.87, -0.18
+FLOOR, RIM, ARM, WRIST, OBJECT, WALL, FRAME = range(7)
+
+_PICTURES_AT_ONCE = 64
 
 Outline = Sequence[tuple[float, float]]
 
@@ -82,30 +96,47 @@ def _prism(radius: float, bottom: float, top: float, sides: int, pieces: int = 1
     return _lathe([(0, bottom), *wall, (0, top)], sides)
 
 
+def _moved(mesh: Mesh, *shift: float) -> Mesh:
+    return replace(mesh, vertices=mesh.vertices + np.array(shift, dtype=np.float32))
+
+
+def _far_side(mesh: Mesh) -> Mesh:
+    """The triangles that a camera can see: those behind the post."""
+    faces = mesh.faces[mesh.vertices[mesh.faces, 0].mean(axis=1) < 0]
+    used, number = np.unique(faces, return_inverse=True)
+    return Mesh.of(mesh.vertices[used], mesh.normals[used], number.reshape(-1, 3))
+
+
 def _object(shape: int) -> Mesh:
     """Cone, cube, cylinder, hexagonal prism, pyramid or sphere. Points face away from the arm."""
-    arc = [(math.sin(t), -math.cos(t)) for t in np.linspace(0, math.pi, 9)]
+    arc = [(0.25 * math.sin(t), -0.25 * math.cos(t)) for t in np.linspace(0, math.pi, 9)]
     return (
-        _lathe([(0, -1.5), (0.85, 0.8), (0, 0.8)], 16),
-        _prism(1.13, -0.8, 0.8, 4),
-        _prism(0.62, -1.4, 0.8, 16),
-        _prism(1.2, -0.1, 0.8, 6),
-        _lathe([(0, -0.8), (1.45, 0.8), (0, 0.8)], 4),
+        _lathe([(0, -0.16), (0.25, -0.16), (0, 0.42)], 16),
+        _prism(0.35, -0.25, 0.25, 4),
+        _prism(0.24, -0.24, 0.24, 16),
+        _prism(0.29, -0.24, 0.24, 6),
+        _lathe([(0, -0.16), (0.35, -0.16), (0, 0.42)], 4),
         _lathe(arc, 16, round_outline=True),
     )[shape]
 
 
 @cache
 def rig_mesh(shape: int) -> Mesh:
-    """Stage, arm and object. The arm hangs from the origin; the object is centred on it."""
-    kerb = _lathe([(3.75, 0), (3.75, 0.12), (3.55, 0.12), (3.55, 0)], 32)
-    rim = _lathe([(3.3, 0), (3.3, 0.4), (2.7, 0.4), (2.55, 0)], 32)
-    arm = _prism(0.24, 0.9 - ARM_LENGTH, 0.4, 4, pieces=4)
-    joint = _prism(0.42, -0.35, 0.45, 12)
-    wrist = _prism(0.15, -ARM_LENGTH, 0.95 - ARM_LENGTH, 8)
-    return join(
-        [kerb, rim, arm, joint, wrist, _object(shape)], [FLOOR, RIM, ARM, WRIST, WRIST, OBJECT]
-    )
+    """Stage, post, rod and object. The rod rises from the origin; the object is centred on it."""
+    wall = _lathe([(3.0, 3.0), (3.0, 1.5), (3.0, 0)], 6)
+    turn = euler_matrix(torch.tensor([[0, 0, math.pi / 12]], device="cpu"))[0].numpy()
+    wall = Mesh.of(wall.vertices @ turn.T, wall.normals @ turn.T, wall.faces)  # squarely behind
+    pieces = [
+        (_lathe([(0.26, 0), (0.26, 0.02), (0.2, 0.02), (0, 0.02)], 12), FLOOR),
+        (_far_side(_lathe([(2.42, 0.01), (2.03, 0.01)], 48)), RIM),
+        (_prism(0.15, 0, 0.95, 4, pieces=2), ARM),
+        (_prism(0.07, -0.07, 0.1, 8), WRIST),
+        (_prism(0.02, 0, ARM_LENGTH, 4, pieces=2), WRIST),
+        (_object(shape), OBJECT),
+        (_far_side(wall), WALL),
+        *[(_moved(_prism(0.07, 0, 3, 4), -2.55, y, 0), FRAME) for y in (-1.42, 1.42)],
+    ]
+    return join([mesh for mesh, _ in pieces], [part for _, part in pieces])
 
 
 def build_scene(mesh: Mesh, shape: int, factors: Tensor) -> Scene:
@@ -113,38 +144,70 @@ def build_scene(mesh: Mesh, shape: int, factors: Tensor) -> Scene:
     n, vector = len(factors), factors.new_tensor
     colour, _, size, height, background = factors[:, :5].long().unbind(1)
     zero = torch.zeros_like(factors[:, 0])
-    sideways = (factors[:, 5] / 39 - 0.5) * math.radians(84)
-    forwards = -factors[:, 6] / 39 * math.radians(62)
-    swing = euler_matrix(torch.stack([sideways, forwards, zero], dim=1))
-    pivot = vector(PIVOT).expand(n, 3)
-    tip = pivot - ARM_LENGTH * swing[..., 2]
+    about_post = torch.deg2rad(factors[:, 5] / 39 * 185 - 15)
+    lean = torch.deg2rad(98 - factors[:, 6] / 39 * 194)
+    turn = euler_matrix(torch.stack([zero, zero, about_post], dim=1))
+    swing = euler_matrix(torch.stack([lean, zero, about_post], dim=1))
+    joint = vector([0, 0, 1]) + JOINT_OFFSET * turn[..., 0]
+    tip = joint + ARM_LENGTH * swing[..., 2]
     fixed = torch.eye(3, 4, device=factors.device).expand(n, 3, 4)
-    arm = torch.cat([swing, pivot[..., None]], dim=-1)
+    post = torch.cat([turn, fixed[..., 3:]], dim=-1)
+    rod = torch.cat([swing, joint[..., None]], dim=-1)
     held = torch.cat([swing * vector(OBJECT_SCALES)[size, None, None], tip[..., None]], dim=-1)
 
-    def grey(level: float) -> Tensor:
-        return vector([level] * 3).expand(n, 3)
-
+    painted = vector([FLOOR_COLOUR, ARM_COLOUR, WALL_COLOUR, FRAME_COLOUR])
+    floor, arm, wall, frame = painted[:, None].expand(4, n, 3)
     rim, carried = vector(RIM_COLOURS)[background], vector(OBJECT_COLOURS)[colour]
-    elevation = torch.deg2rad(vector(CAMERA_ELEVATIONS))[height]
-    target = vector([0.3, 0, 1.6])
-    eye = target + 10 * torch.stack([elevation.cos(), zero, elevation.sin()], dim=1)
-    lamps = look_at(vector([[7, -6, 12], [12, 5, 4]]), target, up=(0, 0, 1))
+    distance, elevation, pitch = vector(CAMERAS)[height].unbind(1)
+    eye = torch.stack([distance, zero + 0.05, elevation], dim=1)
+    ahead = -torch.stack([pitch.cos(), zero, pitch.sin()], dim=1)
+    lamp = look_at(vector([2.0, 1.0, 8.0]), vector([0, 0, 0]), up=(0, 1, 0))
     return Scene(
         mesh=mesh,
-        poses=torch.stack([fixed, fixed, arm, arm, held], dim=1),
-        colours=torch.stack([grey(0.3), rim, grey(0.55), grey(0.03), carried], dim=1),
-        camera=look_at(eye, target, up=(0, 0, 1)),
-        tan_half_view=0.33,
+        poses=torch.stack([fixed, fixed, post, rod, held, fixed, fixed], dim=1),
+        colours=torch.stack([0.6 * floor, rim, arm, arm, carried, wall, frame], dim=1),
+        camera=look_at(eye, eye + ahead, up=(0, 0, 1)),
+        tan_half_view=0.12,
         ground_height=0.0,
-        ground_colour=grey(0.11),
-        lights=lamps.expand(n, 2, 4, 3),
-        intensities=vector([[300.0] * 3, [190.0] * 3]).expand(n, 2, 3),
-        beams=(Beam(), Beam(penumbra=2)),
-        ambient=0.2,
-        shadow_size=64,
+        ground_colour=floor,
+        lights=lamp.expand(n, 1, 4, 3),
+        intensities=vector([190.0] * 3).expand(n, 1, 3),
+        beams=(Beam(radius=5.0),),
+        ambient=0.4,
+        shadow_size=96,
         shadow_offset=0.12,
+        taps=blackman_harris(1.2),
     )
+
+
+@cache
+def _noise(length: int) -> Tensor:
+    return torch.from_numpy(np.random.default_rng(0).standard_normal(length, dtype=np.float32))
+
+
+def photograph(images: Tensor, factors: ArrayLike) -> Tensor:
+    """Give clean pictures their cameras' vignette, colour and noise, in place.
+
+    Each combination of factors reads its own stretch of one stream of noise, so that a picture
+    depends on its own row only.
+    """
+    levels = np.asarray(factors, dtype=np.int64)
+    sizes, length = tuple(FACTOR_LEVELS.values()), math.prod(images.shape[1:]) + 1
+    # A large prime factor sends neighbouring rows to stretches far apart.
+    starts = np.ravel_multi_index(tuple(levels.T), sizes) * 611_953 % math.prod(sizes)
+    stretches = _noise(math.prod(sizes) + length).to(images.device).unfold(0, length, 1)
+    axis = torch.linspace(-1, 1, images.shape[-1], device=images.device)
+    away = (axis - BRIGHTEST[0]) ** 2 + (axis[:, None] - BRIGHTEST[1]) ** 2 / 4
+    vignette = VIGNETTE * away.clamp(max=1)
+    for first in range(0, len(images), _PICTURES_AT_ONCE):
+        at = slice(first, first + _PICTURES_AT_ONCE)
+        noise = stretches[torch.tensor(starts[at], device=images.device)]
+        response = noise.new_tensor(np.array(RESPONSES)[levels[at, 3]])[..., None, None]
+        values = (images[at] - vignette) * response[:, :1]
+        values += response[:, 1:] + FLICKER * noise[:, :1, None, None]
+        values += NOISE * noise[:, 1:].view(values.shape)
+        images[at] = values.round_().clamp_(0, 255)
+    return images
 
 
 def render_mpi3d_standin(
@@ -171,4 +234,4 @@ def render_mpi3d_standin(
         raise UserError(f"factors must have shape (n, {len(FACTOR_LEVELS)}), not {rows.shape}")
     for column, (name, levels) in zip(rows.T, FACTOR_LEVELS.items(), strict=True):
         check_indices(f"levels of {name}", column, levels)
-    return draw_groups(rows[:, 1], rows, rig_mesh, build_scene, size, device)
+    return photograph(draw_groups(rows[:, 1], rows, rig_mesh, build_scene, size, device), rows)

@@ -2,7 +2,8 @@
 
 This is the definition of the picture; `blockid.render.compiled` is tested against it. The mesh is
 sampled and shaded four times a pixel. The ground, whose light varies smoothly, is shaded once at
-the pixel's centre and fills the samples that the mesh leaves.
+the pixel's centre and fills the samples that the mesh leaves. The pixel filter then weighs six
+samples across by six down.
 """
 
 import math
@@ -10,9 +11,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, normalize
+from torch.nn.functional import conv2d, normalize
 
 from blockid.render.colour import to_srgb_bytes
+from blockid.render.material import reflectance
 from blockid.render.scene import EDGE_TOLERANCE, FAR, Beam, Scene
 
 __all__ = ["draw"]
@@ -95,26 +97,44 @@ def _irradiance(points: _Points, frames: Tensor, beam: Beam) -> Tensor:
     return profile * incidence.clamp(min=0) / (distance**2 + beam.radius**2)
 
 
+def _blur(covered: Tensor, radius: Tensor) -> Tensor:
+    """Average each map ``(n, side, side)`` over a disc, made of one chord for each row."""
+    reach = int(radius.max() + 0.5)
+    steps = torch.arange(-reach, reach + 1, device=covered.device)
+    chord = (radius[:, None, None] ** 2 - steps[:, None] ** 2).clamp(min=0).sqrt()
+    disc = (chord - steps).clamp(-0.5, 0.5) + (chord + steps).clamp(-0.5, 0.5)
+    disc = disc / disc.sum(dim=(1, 2), keepdim=True)
+    return conv2d(covered[None], disc[:, None], padding=reach, groups=len(covered))[0]
+
+
 class _ShadowMap:
     """Distances from one light to the far side of the mesh, in a window fitted around it."""
 
     def __init__(self, scene: Scene, light: int, vertices: Tensor, faces: Tensor) -> None:
         self.frames, self.side = scene.lights[:, light], scene.shadow_size
         self.offset = scene.shadow_offset
-        penumbra = scene.beams[light].penumbra
+        beam = scene.beams[light]
         flat, distance = _stereographic(_in_frame(vertices, self.frames[:, None]))
+        # The mean parallax, which the projection stretches by (1 + |flat|²) / 2.
+        height = (vertices[..., 2] - scene.ground_height).clamp(min=0)
+        share = height / (self.frames[:, :1, 2] - scene.ground_height)
+        parallax = beam.radius * share / (distance**2 + beam.radius**2).sqrt()
+        blur = (parallax * (1 + flat.square().sum(dim=2).clamp(max=1)) / 2).mean(dim=1)
+
         low, high = flat.amin(1).clamp(-1, 1), flat.amax(1).clamp(-1, 1)
+        span = ((high - low).amax(1) + 2 * blur).clamp(min=1e-9)
         self.centre = (low + high) / 2
-        self.scale = (self.side - 3 - 2 * penumbra) / (high - low).amax(1, True).clamp(min=1e-6)
+        self.scale = (self.side - 3 - 2 * beam.penumbra) / span[:, None]
         texels = (flat - self.centre[:, None]) * self.scale[:, None] + (self.side - 1) / 2
         depth, _ = _rasterise(texels, distance, faces.flip(1), self.side)
         self.depth = depth.view(-1, self.side, self.side)
-        covered = (self.depth < FAR).float()[:, None]
-        self.blurred = avg_pool2d(covered, 2 * penumbra + 1, stride=1, padding=penumbra)[:, 0]
+        radius = (blur * self.scale[:, 0]).clamp(min=beam.penumbra + 0.5)
+        self.blurred = _blur((self.depth < FAR).float(), radius)
 
     def visibility(self, points: _Points, *, ground: bool) -> Tensor:
         """The unblocked share of the light, interpolated between four texels."""
-        image, lifted = points.image, points.position + self.offset * points.normal
+        image, offset = points.image, 0.0 if ground else self.offset
+        lifted = points.position + offset * points.normal
         flat, distance = _stereographic(_in_frame(lifted, self.frames[image]))
         texel = (flat - self.centre[image]) * self.scale[image] + (self.side - 1) / 2
         within = ((texel >= 0) & (texel < self.side - 1)).all(dim=1)
@@ -131,14 +151,31 @@ class _ShadowMap:
         return torch.where(within, 1 - shadow, 1.0)
 
 
-def _light(scene: Scene, maps: list[_ShadowMap], points: _Points, *, ground: bool) -> Tensor:
-    """The linear colour ``(m, 3)`` of white surfaces at ``points``."""
-    total = torch.full_like(points.position, scene.ambient)
+def _shade(
+    scene: Scene, maps: list[_ShadowMap], points: _Points, colour: Tensor, *, ground: bool
+) -> Tensor:
+    """The linear colour ``(m, 3)`` that the camera sees at ``points``."""
+    total = scene.ambient * colour
+    view = normalize(scene.camera[points.image, 0] - points.position, dim=1)
     for light, (beam, shadows) in enumerate(zip(scene.beams, maps, strict=True)):
-        received = _irradiance(points, scene.lights[:, light], beam)
-        received = received * shadows.visibility(points, ground=ground)
-        total += scene.intensities[points.image, light] * received[:, None] / math.pi
+        frames = scene.lights[:, light]
+        received = _irradiance(points, frames, beam) * shadows.visibility(points, ground=ground)
+        towards = normalize(frames[points.image, 0] - points.position, dim=1)
+        tinted, white = reflectance(scene.material, points.normal, view, towards)
+        brdf = (colour * tinted[:, None] + white[:, None]) / math.pi
+        total += scene.intensities[points.image, light] * received[:, None] * brdf
     return total
+
+
+def _filter(samples: Tensor, taps: tuple[float, float, float], dim: int) -> Tensor:
+    """Halve dimension ``dim`` with the pixel filter, repeating the samples at the border."""
+    side = samples.shape[dim]
+    first = torch.arange(-2, side - 2, 2, device=samples.device)
+    weighted = [
+        tap * samples.index_select(dim, (first + step).clamp(0, side - 1))
+        for step, tap in enumerate((*taps[::-1], *taps))
+    ]
+    return sum(weighted[1:], weighted[0])
 
 
 def _ground_points(scene: Scene, size: int) -> _Points:
@@ -147,7 +184,8 @@ def _ground_points(scene: Scene, size: int) -> _Points:
     slope = ((2 * torch.arange(size, device=device) + 1) / size - 1) * scene.tan_half_view
     eye, right, up, forward = scene.camera[:, None, None].unbind(-2)
     rays = forward + slope[:, None] * right - slope[:, None, None] * up
-    position = (eye + rays * (scene.ground_height - eye[..., 2:]) / rays[..., 2:]).reshape(-1, 3)
+    reach = (scene.ground_height - eye[..., 2:]) / rays[..., 2:].clamp(max=-1e-3)
+    position = (eye + rays * reach).reshape(-1, 3)
     image = torch.arange(len(position), device=device) // size**2
     return _Points(image, position, position.new_tensor([0, 0, 1]).expand_as(position))
 
@@ -163,8 +201,9 @@ def draw(scene: Scene, size: int) -> Tensor:
     normals = (rotation * torch.tensor(mesh.normals, device=device)[:, None]).sum(-1)
     maps = [_ShadowMap(scene, light, vertices, faces) for light in range(len(scene.beams))]
 
-    ground = _light(scene, maps, _ground_points(scene, size), ground=True).view(n, size, size, 3)
-    ground = ground * scene.ground_colour[:, None, None]
+    floor = _ground_points(scene, size)
+    ground = _shade(scene, maps, floor, scene.ground_colour[floor.image], ground=True)
+    ground = ground.view(n, size, size, 3)
     samples = ground[:, :, None, :, None].repeat(1, 1, 2, 1, 2, 1).view(n, side * side, 3)
 
     # Rows run downwards, which reverses the winding. Inverse depth is linear on the screen.
@@ -183,7 +222,9 @@ def draw(scene: Scene, size: int) -> Tensor:
     normal = normalize((weights * normals[at]).sum(dim=1), dim=1)
     surface = _Points(image, (weights * vertices[at]).sum(dim=1), normal)
     colour = scene.colours[image, parts[corners[:, 0]]]
-    samples[image, sample] = colour * _light(scene, maps, surface, ground=False)
+    above = surface.position[:, 2:] > scene.ground_height - EDGE_TOLERANCE
+    shaded = _shade(scene, maps, surface, colour, ground=False)
+    samples[image, sample] = torch.where(above, shaded, samples[image, sample])
 
-    pixels = samples.view(n, size, 2, size, 2, 3).mean(dim=(2, 4))
+    pixels = _filter(_filter(samples.view(n, side, side, 3), scene.taps, 1), scene.taps, 2)
     return to_srgb_bytes(pixels.permute(0, 3, 1, 2)).contiguous()

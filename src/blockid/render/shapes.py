@@ -24,9 +24,10 @@ __all__ = ["CLASS_NAMES", "SIDES", "procedural_mesh"]
 
 CLASS_NAMES = ("teapot", "hare", "dragon", "cow", "armadillo", "horse", "head")
 
-#: Longest bounding-box side $S$ of each class. Only the teapot's is documented. The others share
-#: one value, so that the height of the ground and spotlight does not tell them apart.
-SIDES = (4.44, 5.4, 5.4, 5.4, 5.4, 5.4, 5.4)
+#: Longest bounding-box side $S$ of each class. The official sizes are undocumented; these are
+#: estimated from two official pictures of each class, to about ±0.5. The teapot's lies between what
+#: its ground (5.4) and its outline (4.7) suggest.
+SIDES = (5.0, 4.7, 7.2, 5.4, 5.4, 6.6, 6.6)
 
 
 def _teapot() -> Solid:

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from blockid.errors import UserError
+from blockid.errors import UserError, unknown
 from blockid.render.mesh import Mesh, join
 from blockid.render.shapes import CLASS_NAMES, SIDES
 
-__all__ = ["load_meshes", "meshes_digest"]
+__all__ = ["FRAMES", "check_frame", "load_meshes", "meshes_digest"]
 
+#: How a file's coordinates are read: stood up, centred and scaled to its class, or as they are.
+FRAMES = ("fitted", "scene")
 SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb")
 #: A corner whose smooth normal leans further than this from its face is shaded flat.
 CREASE_DEGREES = 40
@@ -22,6 +24,14 @@ CREASE_DEGREES = 40
 LONGEST_EDGE = 0.11
 #: Mesh files have +y up by convention and the scene has +z up: (x, y, z) becomes (x, -z, y).
 _TO_SCENE = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+
+
+def check_frame(frame: str, folder: str | PathLike[str] | None) -> None:
+    """Require one of `FRAMES`, and meshes for it to apply to."""
+    if frame not in FRAMES:
+        raise unknown("mesh frame", frame, FRAMES)
+    if frame != "fitted" and folder is None:
+        raise UserError(f"the mesh frame {frame!r} applies to your own meshes; name their folder")
 
 
 def _mesh_files(folder: str | PathLike[str]) -> dict[int, Path]:
@@ -84,7 +94,8 @@ def _split_long_edges(triangles: NDArray[np.float64], limit: float) -> NDArray[n
 
 
 @lru_cache(maxsize=2 * len(CLASS_NAMES))
-def _parse(path: Path, content: bytes, side: float) -> Mesh:
+def _parse(path: Path, content: bytes, side: float | None) -> Mesh:
+    """Read a mesh and fit it to ``side``, or keep its coordinates if that is None."""
     try:
         import trimesh
     except ImportError as error:
@@ -113,8 +124,9 @@ def _parse(path: Path, content: bytes, side: float) -> Mesh:
 
     # Normalise first: trimesh merges vertices and drops slivers with absolute tolerances.
     used = vertices[faces.ravel()]
-    vertices = (vertices - used.min(axis=0)) / (np.ptp(used, axis=0).max() or 1.0)
-    surface = trimesh.Trimesh(vertices @ _TO_SCENE, faces)
+    low, extent = used.min(axis=0), np.ptp(used, axis=0).max() or 1.0
+    vertices = (vertices - low) / extent
+    surface = trimesh.Trimesh(vertices if side is None else vertices @ _TO_SCENE, faces)
     surface.update_faces(surface.nondegenerate_faces())
     if len(surface.faces) == 0:
         raise broken("has no area")
@@ -127,7 +139,11 @@ def _parse(path: Path, content: bytes, side: float) -> Mesh:
     triangles = np.concatenate([surface.triangles, np.where(on_crease, flat, normals)], axis=2)
     triangles = _split_long_edges(triangles, LONGEST_EDGE * surface.extents.max())
     corners, number = np.unique(triangles.reshape(-1, 6), axis=0, return_inverse=True)
-    front = Mesh.of(corners[:, :3], corners[:, 3:], number.reshape(-1, 3)).fitted(side)
+    if side is None:
+        corners[:, :3] = corners[:, :3] * extent + low
+    front = Mesh.of(corners[:, :3], corners[:, 3:], number.reshape(-1, 3))
+    if side is not None:
+        front = front.fitted(side)
     back = Mesh.of(front.vertices, -front.normals, front.faces[:, ::-1])
     if surface.is_volume:
         return front
@@ -135,7 +151,10 @@ def _parse(path: Path, content: bytes, side: float) -> Mesh:
     return join([front, back], [0, 0])
 
 
-def load_meshes(folder: str | PathLike[str]) -> dict[int, Mesh]:
-    """The meshes in ``folder`` by class, turned to +z up, centred and scaled to size."""
-    files = _mesh_files(folder)
-    return {label: _parse(path, _read(path), SIDES[label]) for label, path in files.items()}
+def load_meshes(folder: str | PathLike[str], frame: str = "fitted") -> dict[int, Mesh]:
+    """The meshes in ``folder`` by class, in the scene's coordinates; see `FRAMES`."""
+    check_frame(frame, folder)
+    return {
+        label: _parse(path, _read(path), None if frame == "scene" else SIDES[label])
+        for label, path in _mesh_files(folder).items()
+    }

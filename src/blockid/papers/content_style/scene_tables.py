@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 
 import numpy as np
@@ -15,11 +16,14 @@ from blockid.data.neighbours import Neighbours
 from blockid.data.official import STATISTICS
 from blockid.data.transformations import Redraw
 from blockid.data.views import changed_factors
+from blockid.paths import project_root
 
 __all__ = [
     "Classes",
     "Latents",
     "channel_means",
+    "channel_statistics",
+    "fidelity",
     "fit_centre",
     "match_scenes",
     "matching_drift",
@@ -111,6 +115,20 @@ def channel_means(images: torch.Tensor) -> pd.DataFrame:
     """The mean colour of uint8 ``images`` on a scale of 0 to 1, beside the official images'."""
     ours = (images.double().mean(dim=(0, 2, 3)) / 255).tolist()
     return pd.DataFrame({"ours": ours, "official": STATISTICS["mean"]}, ["red", "green", "blue"]).T
+
+
+def channel_statistics(images: torch.Tensor) -> pd.DataFrame:
+    """The means of :func:`channel_means`, and the channels' standard deviations."""
+    means = channel_means(images)
+    ours = (images.double().std(dim=(0, 2, 3)) / 255).tolist()
+    deviations = pd.DataFrame([ours, STATISTICS["std"]], means.index, means.columns)
+    return pd.concat({"mean": means, "deviation": deviations})
+
+
+def fidelity() -> dict[str, float]:
+    """The stored figures of ``benchmarks.render_fidelity``, by case."""
+    path = project_root() / "benchmarks" / "results" / "render_fidelity.json"
+    return {row["case"]: row["ours"] for row in json.loads(path.read_bytes())["rows"]}
 
 
 def match_scenes(

@@ -21,7 +21,7 @@ _AS_RELEASED = {"output_size": 9}
 
 EXPERIMENT = Experiment(
     name="causal3dident",
-    revision=1,
+    revision=2,
     config=Causal3DIdentConfig,
     profiles={"smoke": SMOKE | _AS_RELEASED, "laptop": LAPTOP | _AS_RELEASED, "paper": {}},
     compute=compute,

@@ -25,7 +25,7 @@ _PAPER = {"image_size": 64, "network": "locatello", "intermediate_size": 256}
 
 EXPERIMENT = Experiment(
     name="mpi3d",
-    revision=1,
+    revision=2,
     config=MPI3DConfig,
     profiles={
         "smoke": SMOKE | _OUTPUT,

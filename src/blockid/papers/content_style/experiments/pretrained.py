@@ -20,6 +20,7 @@ from blockid.evaluation.audit import audit
 from blockid.experiments.base import Experiment, Outcome
 from blockid.experiments.tables import Job, Run, Table
 from blockid.papers.content_style.experiments import causal3dident
+from blockid.papers.content_style.images import earlier_scene
 from blockid.results.comparison import Observation
 from blockid.training.device import autocast
 from blockid.training.loop import Context
@@ -185,7 +186,7 @@ def _compute(config: PretrainedConfig, context: Context) -> Outcome:
 
 EXPERIMENT = Experiment(
     name="pretrained",
-    revision=2,
+    revision=3,
     config=PretrainedConfig,
     profiles={
         "smoke": {
@@ -232,7 +233,7 @@ def _caveat(profile: str) -> str:
     return caveat if profile == "paper" else f"{reduced} {caveat}"
 
 
-TABLES = [
+TABLES = earlier_scene.until_replaced(
     Table(
         "content-style/pretrained",
         "Causal3DIdent: class accuracy and R² of pretrained networks, layer by layer",
@@ -240,4 +241,4 @@ TABLES = [
         _read,
         _caveat,
     )
-]
+)

@@ -20,12 +20,16 @@ from blockid.data.causal3dident import CLASSES, FACTORS, PARENTS, counterfactual
 from blockid.data.images import ImageSet
 from blockid.data.views import make_views
 from blockid.papers.content_style.scene_tables import Classes, Latents, match_scenes
+from blockid.paths import project_root
 from blockid.render import render, render_mpi3d_standin
+from blockid.render.causal3dident import portrait
+from blockid.render.shapes import SIDES
 from blockid.report import style
 from blockid.report.widgets import Chooser, Select, Slider, chooser
 
 __all__ = [
     "augmentations",
+    "beside_official",
     "causal_graph",
     "ceilings",
     "class_gallery",
@@ -35,6 +39,7 @@ __all__ = [
     "hue_rules",
     "intervention_slider",
     "matched_pairs",
+    "shapes",
     "standin",
     "traversals",
 ]
@@ -89,6 +94,29 @@ def dependence(classes: Classes, latents: Latents) -> Figure:
             axes.scatter(*points.T, s=8, alpha=0.75, linewidths=0, label=name, **look)
         axes.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xticks=(-1, 0, 1), yticks=(-1, 0, 1))
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, markerscale=2)
+    return figure
+
+
+def shapes() -> Figure:
+    """The seven shapes, upright and at one scale."""
+    figure = plt.figure(figsize=(style.WIDTH, 0.58 * style.WIDTH))
+    grid = figure.add_gridspec(2, 8)
+    for label, name in enumerate(CLASSES):
+        row, column = (0, 2 * label) if label < 4 else (1, 2 * label - 7)
+        axes = figure.add_subplot(grid[row, column : column + 2])
+        axes.imshow(portrait(label, 320).permute(1, 2, 0))
+        axes.set_title(f"{name}, {SIDES[label]:g}", size=14)
+        axes.axis("off")
+    return figure
+
+
+def beside_official() -> Figure:
+    """The picture that ``benchmarks.render_fidelity`` stored."""
+    picture = plt.imread(project_root() / "benchmarks" / "results" / "render_fidelity.png")
+    height = style.WIDTH * picture.shape[0] / picture.shape[1]
+    figure, axes = plt.subplots(figsize=(style.WIDTH, height))
+    axes.imshow(picture)
+    axes.axis("off")
     return figure
 
 
@@ -200,7 +228,7 @@ def standin() -> Figure:
     """Each factor of the MPI3D-like stand-in, over up to six of its values."""
     rows = {}
     for j, (name, levels) in enumerate(zip(mpi3d.FACTORS, mpi3d.SIZES, strict=True)):
-        factors = np.tile([2, 1, 1, 1, 0, 20, 20], (min(levels, 6), 1))
+        factors = np.tile([2, 0, 1, 1, 0, 0, 12], (min(levels, 6), 1))
         factors[:, j] = np.linspace(0, levels - 1, len(factors)).round()
         rows[_LABELS[name]] = render_mpi3d_standin(factors, 64)
     figure = _contact_sheet(rows, width=0.6 * style.WIDTH)

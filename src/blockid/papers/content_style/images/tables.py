@@ -6,6 +6,7 @@ from typing import Any
 from blockid.experiments.base import Experiment
 from blockid.experiments.tables import Job, Run, Table, from_each
 from blockid.papers.content_style.experiments import causal3dident, mpi3d
+from blockid.papers.content_style.images import earlier_scene
 from blockid.papers.content_style.images.claims import TRANSFORMATIONS
 from blockid.papers.content_style.images.recipes import HALF
 from blockid.results import published
@@ -169,7 +170,7 @@ def _barlow_twins(name: str, weight: float) -> Table:
 
 _SIMCLR = _views(_CAUSAL, "table-6", repeated=_rows("table-1"))
 
-TABLES = [
+TABLES = earlier_scene.until_replaced(
     _causal_table(
         "table-1",
         "SimCLR, class accuracy and kernel R² at the output, axes pooled",
@@ -207,4 +208,4 @@ TABLES = [
         _layer("output"),
         lambda _: _reduced("laptop"),
     ),
-]
+)

@@ -1,0 +1,61 @@
+import pytest
+
+from blockid.cli import main
+from blockid.experiments.registry import get_experiment, get_table, tables
+from blockid.papers.content_style.images.earlier_scene import LABEL
+from blockid.report.provenance import provenance_html
+from blockid.results import store
+
+EXPERIMENTS = ("causal3dident", "mpi3d", "pretrained")
+CONTROLS = "content-style/image-controls"
+
+
+def test_every_earlier_record_is_shown_labelled_and_never_returned_for_a_run():
+    shown = set()
+    for table in tables().values():
+        jobs = [job for job in table.plan("laptop") if job.experiment.name in EXPERIMENTS]
+        if not jobs:
+            continue
+        result = table.load("laptop")
+        assert not result.missing and LABEL in " ".join(result.warnings())
+        assert LABEL in provenance_html("laptop", result.records, [])
+        assert len({(run.row, run.record.seed) for run in result.runs}) == len(result.runs)
+        assert not any(job.experiment.lookup(job.config) for job in jobs)
+        shown |= {record.key for record in result.records}
+    shipped = {
+        p.stem for name in EXPERIMENTS for p in (store.shipped_store() / name).glob("*.json")
+    }
+    assert shown == shipped
+
+
+def test_they_outlive_a_change_of_the_profile(monkeypatch):
+    table = get_table("content-style/long-run")
+    before = table.load().frame
+    monkeypatch.setitem(get_experiment("causal3dident").profiles["laptop"], "steps", 7)
+    result = table.load()
+    assert result.frame.equals(before)
+    assert result.table.plan("laptop")[0].config.steps == 24_000
+
+
+def test_a_table_moves_to_new_records_only_when_they_are_complete(monkeypatch):
+    experiment, table = get_experiment("causal3dident"), get_table(CONTROLS)
+    monkeypatch.setitem(experiment.profiles, "laptop", experiment.profiles["smoke"])
+    experiment.run(table.plan("laptop")[0].config, "cpu")
+    halfway = table.load()
+    assert {record.revision for record in halfway.records} == {1}
+    assert "1 of 2 so far" in " ".join(halfway.warnings())
+    for result in (table.load(train=True, device="cpu"), table.load()):
+        assert {record.revision for record in result.records} == {experiment.revision}
+        assert LABEL not in " ".join(result.warnings())
+
+
+def test_other_profiles_and_hidden_shipped_records_do_not_fall_back(monkeypatch):
+    assert not get_table(CONTROLS).load("paper").runs
+    monkeypatch.setenv("BLOCKID_SHIPPED", "0")
+    assert not get_table(CONTROLS).load("laptop").runs
+
+
+@pytest.mark.parametrize("form", ["text", "csv", "latex", "markdown"])
+def test_the_command_says_so_in_every_format(form, capsys):
+    assert main(["table", CONTROLS, "--format", form]) == 0
+    assert LABEL in "".join(capsys.readouterr())
