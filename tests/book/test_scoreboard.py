@@ -99,7 +99,7 @@ def test_no_line_is_decided_on_one_seed_a_stand_in_or_another_method():
     decided = [x for x in lines() if x.status in ("holds", "differs") and x.evidence != "proof"]
     assert decided
     for line in decided:
-        assert line.seeds >= 2 and line.data != STAND_IN and line.evidence != "another method"
+        assert line.seeds >= 2 and STAND_IN not in line.data and line.evidence != "another method"
         assert "lower bound" not in line.detail
     assert all(x.reason for x in lines() if x.status in ("inconclusive", "not tested"))
 
@@ -140,7 +140,7 @@ def test_the_grade_and_the_data_follow_a_records_settings(table, changes, eviden
 def test_renders_are_named_by_their_scene():
     record, basis = load("content-style/table-6").records[0], content_style.PAPER.bases
     old, new = (basis["causal3dident"](record.model_copy(update={"revision": r})) for r in (1, 2))
-    assert "earlier" in old.data and "official" in new.data
+    assert "official" not in old.data and "official" in new.data
 
 
 def test_a_theorem_holds_only_on_its_own_checks():

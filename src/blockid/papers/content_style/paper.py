@@ -143,7 +143,7 @@ def _images(record: Record) -> Basis:
     elif record.experiment == "mpi3d":
         data = STAND_IN
     elif record.revision == 1:  # its objects, material and light are not the official set's
-        data = "our render of an earlier scene"
+        data = "our render"
     else:
         data = "our render of the official scene"
     if record.config["guide_size"] and record.config["objective"] != "supervised":
