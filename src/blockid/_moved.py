@@ -89,7 +89,10 @@ MODULES: dict[str, str | None] = {
 
 #: By a module's present path, the released names that it has lost, each as ``module:name``.
 NAMES: dict[str, dict[str, str]] = {
-    "book.chapters": {"Chapter": "book.chapters:ChapterSource"},
+    "book.chapters": {
+        "Chapter": "book.chapters:ChapterSource",
+        "export_notebooks": "book.export.notebooks:export_notebooks",
+    },
     "book.scoreboard.status": {"Status": "book.scoreboard.status:LineStatus"},
     "data.augment.plan": {"Recipe": "data.augment.plan:Augmentations"},
     "experiments.claims": {"Verdict": "experiments.claims:Answer"},

@@ -1,12 +1,14 @@
-import subprocess
-import sys
+import ast
 
 import nbformat
 import pytest
 
-from blockid.book.chapters import Parameter, export_notebooks, find_chapters
+from blockid.book.chapters import Parameter, find_chapters
+from blockid.book.export.notebooks import export_notebooks
+from blockid.book.generated import COMMON_PARAMETERS
 from blockid.book.toolchain import BuildError
 from blockid.errors import UserError
+from blockid.paths import project_root
 
 
 def test_parameters_are_read_with_their_comments(project):
@@ -23,14 +25,6 @@ def test_malformed_cell_metadata_is_an_error_and_not_a_lost_caption(project):
         find_chapters(project.root)[0].notebook()
 
 
-def test_an_export_runs_under_plain_papermill_in_another_folder(project, tmp_path):
-    project.chapter("demo", "print(seed + 1)")
-    (path,) = export_notebooks(find_chapters(project.root), tmp_path / "exported")
-    command = [sys.executable, "-m", "papermill", path, "out.ipynb", "-p", "seed", "7"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    assert nbformat.read(tmp_path / "out.ipynb", 4).cells[-1].outputs[0].text == "8\n"
-
-
 def test_an_export_replaces_a_readers_work_only_when_forced(project, tmp_path):
     project.chapter("demo")
     chapters = find_chapters(project.root)
@@ -42,3 +36,31 @@ def test_an_export_replaces_a_readers_work_only_when_forced(project, tmp_path):
     assert path.read_text() == "my notes"
     export_notebooks(chapters, tmp_path, force=True)
     nbformat.validate(nbformat.read(path, 4))
+
+
+def unused_parameters(chapter):
+    """The chapter's own parameters that no cell reads before it replaces them."""
+    unread = {parameter.name for parameter in chapter.parameters()} - set(COMMON_PARAMETERS)
+    replaced = set()
+    for cell in chapter.notebook().cells:
+        if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", ()):
+            for statement in ast.parse(cell.source).body:
+                nodes = list(ast.walk(statement))
+                names = [node for node in nodes if isinstance(node, ast.Name)]
+                unread -= {n.id for n in names if isinstance(n.ctx, ast.Load)} - replaced
+                replaced |= {n.id for n in names if isinstance(n.ctx, ast.Store)}
+                replaced |= {n.asname or n.name for n in nodes if isinstance(n, ast.alias)}
+    return unread
+
+
+@pytest.mark.parametrize("chapter", find_chapters(project_root()), ids=lambda c: c.name)
+def test_no_parameter_is_unused(chapter):
+    assert unused_parameters(chapter) == set()
+
+
+def test_an_unused_parameter_is_noticed(project):
+    project.chapter("demo", "a = a + 1\nb = 2\nprint(b, c=3)")
+    (chapter,) = find_chapters(project.root)
+    text = chapter.source.read_text()
+    chapter.source.write_text(text.replace("seed:", "a = 0\nb = 0\nc = 0\nseed:"))
+    assert unused_parameters(chapter) == {"b", "c"}

@@ -6,6 +6,7 @@ import pytest
 from blockid.book.chapters import find_chapters
 from blockid.book.execute import execute
 from blockid.book.toolchain import BuildError
+from blockid.errors import UserError
 
 
 def run(project, code, profile="laptop"):
@@ -25,9 +26,16 @@ def test_the_kernel_is_this_interpreter_whatever_is_registered(project, tmp_path
 def test_progress_bars_stay_out_of_a_notebook_that_papermill_runs(project):
     code = (
         "import os\ndel os.environ['TQDM_DISABLE']\nfrom tqdm import tqdm\n"
-        "from blockid.report import notebook\nnotebook.start(globals())\nprint(*tqdm([1]))"
+        "from blockid.report.progress import redirect_progress\n"
+        "redirect_progress()\nprint(*tqdm([1]))"
     )
-    assert run(project, code).cells[-1].outputs[0].text == "1\n"
+    assert [output.text for output in run(project, code).cells[-1].outputs] == ["1\n"]
+
+
+def test_a_parameter_arrives_and_a_refused_one_is_the_users_mistake(project):
+    project.chapter("demo", "from blockid.errors import UserError\nraise UserError(seed + 1)")
+    with pytest.raises(UserError, match=r"^demo: -6$"):
+        execute(find_chapters(project.root)[0], "laptop", {}, parameters={"seed": "-7"})
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,17 @@ def test_the_manuals_examples_run(block, tmp_path, monkeypatch):
             subprocess.run([sys.executable, *module, *arguments], check=True)
 
 
+def test_the_manuals_grid_collects_a_run_for_each_value(tmp_path, monkeypatch):
+    pytest.importorskip("scrapbook")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BLOCKID_HOME", str(tmp_path / "home"))
+    assert cli.main(["notebooks", "--out", "chapters", "--only", "numerical"]) == 0
+    page = (ROOT / "book/manual/notebooks.md").read_text("utf-8")
+    (example,) = re.findall(r"(?ms)^```python\n(.*?)^```", page)
+    exec(example, found := {})
+    assert set(found["grid"]["config.temperature"]) == {0.1, 1, 10}
+
+
 @pytest.mark.parametrize("path", [ROOT / "README.md", *SOURCES], ids=lambda path: path.name)
 def test_every_other_command_shown_is_well_formed(path):
     for words in (words for block in blocks(path) for words in block):

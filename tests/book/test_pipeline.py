@@ -1,4 +1,5 @@
 import pytest
+import yaml
 from filelock import FileLock
 
 from blockid.book import pipeline
@@ -18,8 +19,8 @@ def executed(monkeypatch, tmp_path):
     """Replaces the kernels and Sphinx, and lists the chapters that a build asks to have run."""
     calls = []
 
-    def execute(chapter, profile, environment, device):
-        calls.append((chapter.name, environment))
+    def execute(chapter, profile, environment, device, parameters):
+        calls.append((chapter.name, environment, parameters))
         if "raise" in chapter.source.read_text():
             raise BuildError(f"{chapter.name} broke")
         return chapter.notebook()
@@ -39,7 +40,7 @@ def executed(monkeypatch, tmp_path):
 def rerun(project, executed, **options):
     executed.clear()
     build(project.root, project.root / "out", **options)
-    return sorted(name for name, _ in executed)
+    return sorted(name for name, *_ in executed)
 
 
 def test_a_book_builds_and_a_broken_reference_then_fails_without_harming_it(project, tmp_path):
@@ -109,6 +110,20 @@ def test_a_chapter_is_remembered_for_each_kind_of_device(project, executed, monk
     assert rerun(project, executed, device="cuda") == rerun(project, executed) == []
 
 
+def test_a_parameter_reaches_the_chapters_that_have_it_and_no_later_build(project, executed):
+    project.chapter("one")
+    project.chapter("two")
+    source = project.root / "notebooks/two.py"
+    source.write_text(source.read_text().replace("seed:", "steps = 1\nseed:"))
+    rerun(project, executed, parameters={"seed": "3", "steps": "<5"})
+    given = {name: parameters for name, _, parameters in executed}
+    assert given == {"one": {"seed": "3"}, "two": {"seed": "3", "steps": "<5"}}
+    config = yaml.safe_load((project.root / "out/.blockid/stage/_config.yml").read_text())
+    assert "seed = 3, steps = &lt;5" in config["html"]["announcement"]
+    assert rerun(project, executed) == ["one", "two"]
+    assert rerun(project, executed, parameters={"steps": "5"}) == ["two"]
+
+
 def test_a_change_to_the_package_runs_every_chapter(project, executed, tmp_path):
     module = tmp_path / "package/__init__.py"
     module.write_text("a = 1")
@@ -132,7 +147,7 @@ def test_every_failure_is_reported_and_the_successes_are_kept(project, executed)
 def test_smoke_sees_no_stored_record(project, executed, tmp_path):
     project.chapter("one")
     rerun(project, executed, profile="smoke")
-    ((_, environment),) = executed
+    ((_, environment, _),) = executed
     assert environment["BLOCKID_SHIPPED"] == "0"
     assert environment["BLOCKID_HOME"] != str(tmp_path / "home")
 
@@ -143,6 +158,7 @@ def test_smoke_sees_no_stored_record(project, executed, tmp_path):
         ({"profile": "lapto"}, "laptop"),
         ({"only": ["onee"]}, "one"),
         ({"jobs": 0}, "at least 1"),
+        ({"parameters": {"sead": "1"}}, "Did you mean 'seed'"),
         ({"device": "gpu"}, "Unknown device"),
         ({"device": "cuda:99"}, "not available"),
     ],

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
-from collections.abc import Iterable
+import uuid
+from collections.abc import Collection, Iterable
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -26,14 +27,24 @@ class ChapterCache:
     and the ``BLOCKID_*`` settings. The user's own records cannot be part of the key, because the
     chapters' live runs add to them. They are noted when a build ends instead (``seal``), and the
     cache is emptied if they differ when the next one starts.
+
+    A chapter in ``changed`` runs with other parameters. It gets a key that nothing matches, since a
+    parameter can name a plug-in or a file whose contents no key would cover.
     """
 
-    def __init__(self, folder: Path, root: Path, *, reads_user_store: bool) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        root: Path,
+        *,
+        reads_user_store: bool,
+        changed: Collection[ChapterSource] = (),
+    ) -> None:
         self._folder = folder
         self._reads_user_store = reads_user_store
         self._seal = folder / "user-store"
         self._shared = _shared_inputs(root)
-        self._keys: dict[ChapterSource, str] = {}
+        self._keys = {chapter: uuid.uuid4().hex for chapter in changed}
         folder.mkdir(parents=True, exist_ok=True)
         if not self._seal.exists() or self._seal.read_text() != self._user_store():
             for stale in folder.glob("*.ipynb"):

@@ -12,10 +12,10 @@ import nbformat
 from nbformat import NotebookNode
 
 from blockid.book.toolchain import BuildError
-from blockid.errors import UserError, unknown
+from blockid.errors import unknown
 from blockid.files import atomic_path
 
-__all__ = ["ChapterSource", "Parameter", "export_notebooks", "find_chapters", "write_notebook"]
+__all__ = ["ChapterSource", "Parameter", "find_chapters", "write_notebook"]
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -108,27 +108,3 @@ def write_notebook(notebook: NotebookNode, path: Path) -> None:
     """Write ``notebook`` to ``path`` in one step."""
     with atomic_path(path) as temporary:
         temporary.write_text(nbformat.writes(notebook) + "\n", "utf-8")
-
-
-def export_notebooks(
-    chapters: Sequence[ChapterSource], out: Path, *, force: bool = False
-) -> list[Path]:
-    """Write each chapter to ``out/NAME.ipynb`` and return the paths.
-
-    A file that differs from its export may hold a reader's work, so unless ``force`` is set
-    nothing is written while there is one.
-    """
-    notebooks = {out / f"{chapter.name}.ipynb": chapter.notebook() for chapter in chapters}
-    changed = [
-        path.name
-        for path, notebook in notebooks.items()
-        if path.exists() and path.read_text("utf-8", "replace") != nbformat.writes(notebook) + "\n"
-    ]
-    if changed and not force:
-        raise UserError(
-            f"{out} holds other versions of {', '.join(changed)}; "
-            "choose another folder, or pass --force to replace them"
-        )
-    for path, notebook in notebooks.items():
-        write_notebook(notebook, path)
-    return list(notebooks)

@@ -16,6 +16,7 @@ from nbformat import NotebookNode
 from blockid.book import notices
 from blockid.book.chapters import ChapterSource, write_notebook
 from blockid.book.toolchain import BuildError, without_colour
+from blockid.errors import UserError
 
 __all__ = ["execute"]
 
@@ -32,12 +33,17 @@ _FAILED_START = "Kernel died before replying to kernel_info"
 
 
 def execute(
-    chapter: ChapterSource, profile: str, environment: Mapping[str, str], device: str = "cpu"
+    chapter: ChapterSource,
+    profile: str,
+    environment: Mapping[str, str],
+    device: str = "cpu",
+    parameters: Mapping[str, str] | None = None,
 ) -> NotebookNode:
     """The executed notebook of ``chapter``, with ``environment`` added to the kernel's.
 
-    Raises ``BuildError`` if a cell raises or writes to standard error, or if the kernel dies.
-    Notices about the machine are no failure, and are listed in the metadata as ``notices``.
+    ``parameters`` are read as by papermill's ``-p``; one that the chapter refuses is a
+    ``UserError``. Raises ``BuildError`` if a cell raises or writes to standard error, or if the
+    kernel dies. Notices about the machine are no failure; the metadata lists them as ``notices``.
     """
     defaults = {parameter.name: parameter.default for parameter in chapter.parameters()}
     if "profile" not in defaults:
@@ -47,6 +53,8 @@ def execute(
     for parameter, value in (("profile", profile), ("device", device)):
         if defaults.get(parameter, value).strip("\"'") != value:
             command += ["-r", parameter, value]
+    for parameter, value in (parameters or {}).items():
+        command += ["-p", parameter, value]
     if device == "cpu":  # PyTorch would otherwise wake every card at the first backward pass
         environment = {"CUDA_VISIBLE_DEVICES": "", **environment}
 
@@ -64,6 +72,8 @@ def execute(
         notebook = nbformat.read(output, 4) if output.exists() else nbformat.v4.new_notebook()
         notebook.metadata["notices"] = notices.read_notices(folder)
 
+    if parameters:
+        _check_parameters(chapter, notebook)
     _check_outputs(chapter, notebook)
     if process.returncode != 0:
         raise BuildError(_describe_crash(chapter, notebook, process.stderr))
@@ -92,6 +102,12 @@ def _locate(chapter: ChapterSource, cell: NotebookNode) -> str:
     offset = text.find(f"\n{cell.source}")
     line = "" if offset < 0 else ":" + str(text.count("\n", 0, offset) + 2)
     return f"{chapter.page}.py{line}"
+
+
+def _check_parameters(chapter: ChapterSource, notebook: NotebookNode) -> None:
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
+        if output.get("ename") == UserError.__name__:
+            raise UserError(f"{chapter.name}: {output.evalue}")
 
 
 def _check_outputs(chapter: ChapterSource, notebook: NotebookNode) -> None:

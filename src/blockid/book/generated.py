@@ -40,7 +40,8 @@ def option_table(parser: argparse.ArgumentParser, command: str) -> str:
     for action in commands.choices[command]._actions:
         if action.dest == "help" or action.help == argparse.SUPPRESS:
             continue
-        value = action.metavar or "|".join(map(str, action.choices or ())) or action.dest.upper()
+        names = " ".join(action.metavar) if isinstance(action.metavar, tuple) else action.metavar
+        value = names or "|".join(map(str, action.choices or ())) or action.dest.upper()
         words = action.option_strings[-1:] + ([] if action.nargs == 0 else [str(value)])
         usage = " ".join(words) + ("..." if action.nargs in ("+", "*") else "")
         rows.append((_code(usage), _text((action.help or "") % vars(action))))

@@ -19,7 +19,7 @@ from pygments.lexers import PythonLexer
 from sphinx import addnodes
 from sphinx.application import Sphinx
 
-__all__ = ["setup"]
+__all__ = ["definition", "setup"]
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
@@ -64,7 +64,7 @@ class _Listings:
     def _link(
         self, app: Sphinx, page: str, name: str, content: nodes.Element
     ) -> nodes.reference | None:
-        if not (found := _definition(name)):
+        if not (found := definition(name)):
             return None
         module, path, line = found
         self._linked[module] = path
@@ -72,7 +72,7 @@ class _Listings:
         return nodes.reference("", "", content, internal=True, refuri=uri, reftitle=name)
 
 
-def _definition(name: str) -> tuple[str, Path, int] | None:
+def definition(name: str) -> tuple[str, Path, int] | None:
     """Module, file and line of a dotted name. A constant is located at the top of its owner."""
     if name.partition(".")[0] != "blockid":
         return None
@@ -81,13 +81,13 @@ def _definition(name: str) -> tuple[str, Path, int] | None:
     if target is None:  # fields of data classes and models exist only as annotations
         classes = getattr(pydoc.locate(owner), "__mro__", ())
         declared = any(attribute in inspect.get_annotations(base) for base in classes)
-        return _definition(owner) if declared else None
+        return definition(owner) if declared else None
     try:
         target = inspect.unwrap(getattr(target, "fget", target))
         line = inspect.getsourcelines(target)[1]
     except (OSError, TypeError):
-        return _definition(owner)
+        return definition(owner)
     module = inspect.getmodule(target)
     if module is None or module.__file__ is None or not module.__name__.startswith("blockid"):
-        return _definition(owner)
+        return definition(owner)
     return module.__name__, Path(module.__file__), max(line, 1)

@@ -9,16 +9,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+import nbformat
 from filelock import FileLock, Timeout
 
 from blockid import paths
 from blockid.book.cache import ChapterCache
-from blockid.book.chapters import ChapterSource, find_chapters
+from blockid.book.chapters import ChapterSource, find_chapters, write_notebook
 from blockid.book.execute import execute
+from blockid.book.export.notebooks import Exporter
 from blockid.book.stage import listed_chapters, stage
 from blockid.book.toolchain import BuildError, without_colour
 from blockid.config import check_profile
@@ -42,17 +44,21 @@ def build(
     only: Sequence[str] = (),
     jobs: int | None = None,
     device: str = "cpu",
+    parameters: Mapping[str, str] | None = None,
 ) -> Path:
     """Build the project at ``root`` into ``out/html`` and return the path of the front page.
 
     ``only`` names chapters (``numerical``) or other pages (``book/glossary.md``) to preview on
-    their own. The chapters' live runs take place on ``device``. A failed build raises
-    ``BuildError`` and leaves the previous site in place.
+    their own. The chapters' live runs take place on ``device``, and ``parameters`` go to every
+    chapter that has them. A failed build raises ``BuildError`` and leaves the previous site alone.
     """
+    parameters = dict(parameters or {})
+    profile, device = parameters.pop("profile", profile), parameters.pop("device", device)
     check_profile(profile)
     if jobs is not None and jobs < 1:
         raise UserError(f"--jobs must be at least 1, not {jobs}")
     chapters, preview = _select(root, only)
+    changes = _share_out(parameters, chapters)
     if device != "cpu":  # chosen once for all chapters, and only this needs PyTorch
         from blockid.devices import resolve_device
 
@@ -73,12 +79,13 @@ def build(
 
     with lock:
         kept = work / profile / device.partition(":")[0]
-        cache = ChapterCache(kept, root, reads_user_store=profile != "smoke")
-        _execute_stale(chapters, cache, profile, device, jobs or _default_jobs())
+        cache = ChapterCache(kept, root, reads_user_store=profile != "smoke", changed=changes)
+        _execute_stale(chapters, cache, profile, device, changes, jobs or _default_jobs())
         executed = {chapter: cache.path(chapter) for chapter in chapters}
-        stage(root, work / "stage", executed, profile=profile, only=preview)
+        stage(root, work / "stage", executed, profile=profile, only=preview, parameters=parameters)
         _say("typesetting")
         html = _typeset(work / "stage", work / "sphinx", preview=bool(preview))
+        _offer_downloads(Exporter(root, chapters, preview=preview), html, executed)
         if site.exists():
             site.rename(work / "sphinx" / "previous")
         html.rename(site)
@@ -100,8 +107,31 @@ def _select(root: Path, only: Sequence[str]) -> tuple[list[ChapterSource], list[
     return chapters, [c.page for c in chapters] + [page.removesuffix(".md") for page in pages]
 
 
+def _share_out(
+    parameters: Mapping[str, str], chapters: list[ChapterSource]
+) -> dict[ChapterSource, dict[str, str]]:
+    """For each chapter that has some of ``parameters``, those that it has."""
+    if not parameters:
+        return {}
+    declared = {chapter: {p.name for p in chapter.parameters()} for chapter in chapters}
+    known = sorted({name for names in declared.values() for name in names})
+    for name in parameters:
+        if name not in known:
+            raise unknown("parameter", name, known)
+    return {
+        chapter: {name: value for name, value in parameters.items() if name in names}
+        for chapter, names in declared.items()
+        if not names.isdisjoint(parameters)
+    }
+
+
 def _execute_stale(
-    chapters: list[ChapterSource], cache: ChapterCache, profile: str, device: str, jobs: int
+    chapters: list[ChapterSource],
+    cache: ChapterCache,
+    profile: str,
+    device: str,
+    changes: Mapping[ChapterSource, Mapping[str, str]],
+    jobs: int,
 ) -> None:
     stale = [chapter for chapter in chapters if not cache.path(chapter).exists()]
     _say(f"{len(stale)} chapters to execute at {profile}, {len(chapters) - len(stale)} unchanged")
@@ -117,10 +147,13 @@ def _execute_stale(
         if profile == "smoke":
             environment = {"BLOCKID_HOME": empty, "BLOCKID_SHIPPED": "0"}
             environment["BLOCKID_DATA"] = str(Path(empty, "data"))
+        if changes:  # a plug-in may lie in the working folder
+            search = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), "."]
+            environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, filter(None, search)))
 
         def run(chapter: ChapterSource) -> None:
             start = time.monotonic()
-            notebook = execute(chapter, profile, environment, device)
+            notebook = execute(chapter, profile, environment, device, changes.get(chapter))
             notices.update(notebook.metadata.pop("notices", ()))
             cache.put(chapter, notebook)
             _say(f"  {chapter.name}: {time.monotonic() - start:.0f} s")
@@ -159,6 +192,15 @@ def _typeset(source: Path, out: Path, *, preview: bool) -> Path:
         report, _, traceback = "\n".join(lines).partition("Traceback (most recent call last):")
         raise BuildError(report.strip() or traceback.strip() or process.stdout.strip())
     return out / "_build" / "html"
+
+
+def _offer_downloads(
+    exporter: Exporter, html: Path, executed: Mapping[ChapterSource, Path]
+) -> None:
+    """Replace the MyST notebooks behind the download buttons with ones that read in Jupyter."""
+    for chapter, path in executed.items():
+        notebook = exporter.convert(chapter.page, nbformat.read(path, 4))
+        write_notebook(notebook, html / "_sources" / f"{chapter.page}.ipynb")
 
 
 def _holds_something(path: Path) -> bool:

@@ -29,6 +29,13 @@ class Repository:
     def url(self) -> str:
         return f"https://github.com/{self.slug}"
 
+    @property
+    def pages_url(self) -> str:
+        """Where the workflow publishes the book."""
+        owner, name = self.slug.split("/")
+        host = f"{owner.lower()}.github.io"
+        return f"https://{host}" if name.lower() == host else f"https://{host}/{name}"
+
     def source_url(self, path: str) -> str:
         return f"{self.url}/blob/{self.commit}/{quote(path)}"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +51,12 @@ def stage(
     *,
     profile: str,
     only: Sequence[str] = (),
+    parameters: Mapping[str, str] | None = None,
 ) -> None:
     """Fill ``folder`` with the pages, the executed chapters and the completed configuration.
 
-    With ``only``, the table of contents lists just those pages.
+    With ``only``, the table of contents lists just those pages. A banner names any changed
+    ``parameters``.
     """
     shutil.rmtree(folder, ignore_errors=True)
     # copyfile leaves permissions behind: an installed package may be read-only.
@@ -66,6 +69,8 @@ def stage(
     for chapter, path in executed.items():
         notebook = nbformat.read(path, 4)
         fold_plumbing(notebook)
+        for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+            cell.outputs = list(filter(_is_for_readers, cell.outputs))
         notebook.cells = [part for cell in notebook.cells for part in _split_after_figure(cell)]
         write_notebook(notebook, folder / f"{chapter.page}.ipynb")
         shutil.copyfile(chapter.source, folder / f"{chapter.page}.py")
@@ -76,8 +81,14 @@ def stage(
         extras = [page for page in ("book/bibliography",) if _source(root, page).exists()]
         entries = [{"file": page} for page in dict.fromkeys([*only, *extras])]
         toc = {"format": "jb-book", "root": "index", "chapters": entries}
-    for name, content in (("_toc.yml", toc), ("_config.yml", _config(root, profile))):
+    config = _config(root, profile, parameters or {})
+    for name, content in (("_toc.yml", toc), ("_config.yml", config)):
         (folder / name).write_text(yaml.safe_dump(content, sort_keys=False), "utf-8")
+
+
+def _is_for_readers(output: NotebookNode) -> bool:
+    """False for a scrap that holds data for programs, such as ``runs``."""
+    return not output.get("metadata", {}).get("scrapbook", {}).get("data")
 
 
 def _split_after_figure(cell: NotebookNode) -> list[NotebookNode]:
@@ -99,15 +110,18 @@ def _split_after_figure(cell: NotebookNode) -> list[NotebookNode]:
     return [cell, rest]
 
 
-def _config(root: Path, profile: str) -> dict[str, Any]:
+def _config(root: Path, profile: str, parameters: Mapping[str, str]) -> dict[str, Any]:
     config = _read_yaml(root / "_config.yml")
     sphinx, html = config["sphinx"]["config"], config["html"]
     sphinx["blockid_root"] = str(root)
     config["bibtex_bibfiles"] = sorted(
         path.relative_to(root).as_posix() for path in root.glob("book/bibliography/*.bib")
     )
-    if profile == "smoke":
-        html["announcement"] = _SMOKE_BANNER
+    banner = [_SMOKE_BANNER] if profile == "smoke" else []
+    if changes := ", ".join(f"{name} = {value}" for name, value in parameters.items()):
+        banner.append(f"Built with {escape(changes)}. The text was written for the defaults.")
+    if banner:
+        html["announcement"] = " ".join(banner)
     if repository := find_repository(root):
         config["repository"] = {"url": repository.url, "branch": repository.commit}
         html["use_repository_button"] = True

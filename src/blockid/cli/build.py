@@ -15,6 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--device", default="cpu", help="for the live runs: cpu (default), cuda, mps or auto"
     )
     parser.add_argument(
+        "-p",
+        "--parameter",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="set a parameter in every chapter that has it; may be repeated",
+    )
+    parser.add_argument(
         "--out",
         type=Path,
         default=Path("_build"),
@@ -48,6 +57,7 @@ def main(args: argparse.Namespace) -> int:
             only=args.only,
             jobs=args.jobs,
             device=args.device,
+            parameters=dict(args.parameter),
         )
     except BuildError as error:
         print(f"\nThe build failed.\n\n{error}", file=sys.stderr)

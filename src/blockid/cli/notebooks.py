@@ -13,6 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--only", nargs="+", default=[], metavar="NAME", help="export just these chapters"
     )
+    parser.add_argument(
+        "--no-solutions", action="store_true", help="leave out the exercises' solutions"
+    )
+    parser.add_argument(
+        "--book",
+        metavar="URL",
+        help="address of the built book, for links to its other pages (default: GitHub Pages)",
+    )
     parser.add_argument("--force", action="store_true", help="replace notebooks that you changed")
 
 
@@ -20,13 +28,20 @@ def main(args: argparse.Namespace) -> int:
     from blockid.book.toolchain import BuildError, require_toolchain
 
     require_toolchain()
-    from blockid.book.chapters import export_notebooks, find_chapters
+    from blockid.book.chapters import find_chapters
+    from blockid.book.export.notebooks import export_notebooks
     from blockid.errors import UserError
     from blockid.paths import project_root
 
     chapters = find_chapters(project_root(), args.only)
     try:
-        written = export_notebooks(chapters, args.out.expanduser(), force=args.force)
+        written = export_notebooks(
+            chapters,
+            args.out.expanduser(),
+            force=args.force,
+            solutions=not args.no_solutions,
+            address=args.book,
+        )
     except BuildError as error:
         raise UserError(str(error)) from None
     except OSError as error:

@@ -1,25 +1,24 @@
 """What a chapter calls: its parameters, its runs, and showing results with their provenance."""
 
-import functools
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 from PIL import Image
-from tqdm import tqdm
 
 from blockid.config import validate
 from blockid.experiments.base import Experiment
 from blockid.experiments.registry import get_table
 from blockid.experiments.tables import TableResult
-from blockid.report import style
-from blockid.report.parameters import CommonParameters, check_injected
+from blockid.report import prose, style
+from blockid.report.parameters import CommonParameters, check_injected, injected
+from blockid.report.progress import redirect_progress
 from blockid.report.provenance import command_for, provenance_html
+from blockid.report.scraps import RunsScrap
 from blockid.report.tables import format_table, html_table
 from blockid.results.record import Record
 from blockid.training.device import resolve_device
@@ -32,19 +31,24 @@ _SHARPNESS = 1.5  # image pixels to a page pixel, for dense screens
 
 
 def start(namespace: Mapping[str, Any]) -> "Chapter":
-    """Validate a notebook's parameters, given its ``globals()``, and set the plot style."""
+    """Validate a notebook's parameters, given its ``globals()``, and begin a new execution."""
+    prose.forget()
     check_injected(namespace)
     given = {name: namespace[name] for name in CommonParameters.model_fields if name in namespace}
     style.apply()
-    if _unattended():  # every redraw of a progress bar would be saved in the notebook
-        tqdm.__init__ = functools.partialmethod(tqdm.__init__, disable=True)
-    return Chapter(validate(CommonParameters, given))
+    redirect_progress()
+    chapter = Chapter(validate(CommonParameters, given))
+    prose.offer({prose.EXECUTION: _describe(chapter, namespace)})
+    return chapter
 
 
-def _unattended() -> bool:
-    """Whether a program such as papermill, which takes no input, is running the notebook."""
-    kernel = getattr(get_ipython(), "kernel", None)
-    return kernel is not None and not kernel.get_parent()["content"].get("allow_stdin", True)
+def _describe(chapter: "Chapter", namespace: Mapping[str, Any]) -> str:
+    profile = f"profile {chapter.profile}"
+    if chapter.profile == "smoke":
+        profile += " (too short for its numbers to mean anything)"
+    own = [name for name in injected(namespace) if name not in CommonParameters.model_fields]
+    changes = [f"{name} = {namespace.get(name)!r}" for name in own]
+    return ", ".join([profile, f"seed {chapter.seed}", *changes, f"on {chapter.device.type}"])
 
 
 def _has_sentences(frame: pd.DataFrame) -> bool:
@@ -59,6 +63,7 @@ class Chapter:
         self.device = resolve_device(parameters.device)
         self.recompute = parameters.recompute
         self._tables: dict[str, TableResult] = {}
+        self._scrap = RunsScrap()
 
     def run(
         self, experiment: Experiment[Any], short: Mapping[str, Any] | None = None, **changes: Any
@@ -73,7 +78,9 @@ class Chapter:
         settings = {"seed": self.seed, **((short or {}) if self.profile == "laptop" else {})}
         settings |= {name: value for name, value in changes.items() if value is not None}
         config = experiment.configure(self.profile, **settings)
-        return experiment.run(config, self.device, self.recompute)
+        record = experiment.run(config, self.device, self.recompute)
+        self._scrap.add([record])
+        return record
 
     def load(self, name: str) -> TableResult:
         """A table from records. Only ``smoke`` trains the missing runs; others would take hours."""
@@ -124,18 +131,22 @@ class Chapter:
 
     def glue(self, **values: Any) -> None:
         """Offer numbers or text to the prose, as in ``{glue:text}`name:.2f```."""
+        texts = {}
         for name, value in values.items():
             value = value.item() if getattr(value, "ndim", None) == 0 else value
             value = float("nan") if value is None else value
-            # MyST-NB's own `glue` writes this output, but importing it loads all of Sphinx.
-            prefix = "application/papermill.record/"
-            metadata = {"scrapbook": {"name": name, "mime_prefix": prefix}}
-            text = value if isinstance(value, str) else repr(value)
-            display({f"{prefix}text/plain": text}, raw=True, metadata=metadata)
+            texts[name] = value if isinstance(value, str) else repr(value)
+        prose.offer(texts)
+
+    def _keep_live(self, sources: Iterable[Source]) -> None:
+        """Add to the scrap those records that no table has supplied."""
+        stored = {id(record) for table in self._tables.values() for record in table.records}
+        self._scrap.add(s for s in sources if isinstance(s, Record) and id(s) not in stored)
 
     def _provenance(
         self, sources: Sequence[Source], downloads: Mapping[str, tuple[str, str]] | None = None
     ) -> str:
+        self._keep_live(sources)
         if not sources:
             live = f"Computed in this notebook · profile {self.profile} · seed {self.seed}"
             return f'<p class="blockid-provenance">{live}</p>'
