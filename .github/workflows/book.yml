@@ -12,7 +12,7 @@ on:
         options: [laptop, smoke, paper]
         default: laptop
       runner:
-        description: Runner that builds the book (paper needs one with a GPU)
+        description: Runner that builds the book (paper needs your own, with a GPU)
         default: ubuntu-latest
       deploy:
         description: Publish the result on GitHub Pages
@@ -31,8 +31,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
@@ -42,18 +42,25 @@ jobs:
 
   book:
     runs-on: ${{ inputs.runner || 'ubuntu-latest' }}
+    timeout-minutes: ${{ inputs.profile == 'paper' && 7200 || 60 }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - name: Refuse what a hosted job cannot finish
+        if: inputs.profile == 'paper' && runner.environment == 'github-hosted'
+        run: |
+          echo "::error::The paper profile outlasts a hosted job's six hours. Name a self-hosted runner with a GPU."
+          exit 1
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
       - name: Execute the chapters with papermill and typeset them
-        run: make book PROFILE="$CHOSEN"
+        run: make book PROFILE="$CHOSEN" DEVICE="$CHOSEN_DEVICE"
         env:
           CHOSEN: ${{ inputs.profile || 'laptop' }}
-      - uses: actions/upload-pages-artifact@v3
+          CHOSEN_DEVICE: ${{ inputs.profile == 'paper' && 'cuda' || 'cpu' }}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -69,4 +76,4 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
