@@ -1,10 +1,18 @@
-import pytest
+import re
+import shutil
+import subprocess
 
+import pytest
+from bs4 import BeautifulSoup
+
+from blockid.data.views import VIEWS
 from blockid.errors import UserError
-from blockid.experiments.registry import tables
+from blockid.experiments.registry import get_table, tables
 from blockid.experiments.tables import Table
+from blockid.report.names import plain_name, plain_title
 from blockid.report.parameters import check_injected
 from blockid.report.tables import format_table, html_table
+from blockid.results import published
 from blockid.results.comparison import Observation
 from blockid.results.formatting import latex
 
@@ -36,6 +44,67 @@ def test_every_row_of_the_book_has_a_name_that_pdflatex_accepts():
     rows = {job.row for table in tables().values() for job in table.plan("laptop")}
     assert not all(map(str.isascii, rows))
     assert [row for row in rows if not latex(row).isascii()] == []
+
+
+def made_up(name, cells):
+    seen = [Observation(row, column, 0, value) for (row, column), value in cells.items()]
+    return Table(name, "What the cells are", lambda _: [], lambda _: seen).load()
+
+
+def grid(result):
+    rows = BeautifulSoup(html_table(result), "html.parser")("tr")
+    return [[" ".join(cell.get_text(" ").split()) for cell in row(["th", "td"])] for row in rows]
+
+
+def test_a_page_shows_the_papers_number_plain_names_and_ours_over_published():
+    result = made_up("content-style/table-6", {("lt:hues", "object_y"): 0.25})
+    groups, columns, _, _, ours, theirs, *_ = grid(result)
+    assert "Table 6" in html_table(result).partition("<table")[0]
+    assert groups[2:] == ["position", "hue", "rotation"]
+    assert columns[1:6] == ["class", "x", "y", "z", "spotlight"]
+    assert (ours[0], ours[3]) == ("new hues lt:hues ours, 0–1 seed", "0.25")
+    assert theirs[0] == "published"
+    assert theirs[3].startswith(f"{published.value(result.table.name, 'lt:hues', 'object_y'):.2f}")
+
+
+def test_a_larger_value_is_darker_and_an_absent_or_negative_one_is_blank():
+    cells = {("a", "x"): 8.0, ("a", "y"): 2.0, ("b", "x"): -0.5}
+    body = BeautifulSoup(html_table(made_up("mine", cells)), "html.parser").tbody
+    shades = [cell["style"].partition("178, ")[2] for cell in body("td")]
+    assert shades == ["0.45)", "0.11)", "", ""]
+
+
+def test_a_table_with_too_many_columns_is_turned():
+    header, *rows = grid(made_up("mine", {("only", f"c{i}"): i for i in range(20)}))
+    assert header[1:] == ["only"] and rows[19] == ["c19", "19.00"]
+
+
+def test_every_table_has_a_heading_and_every_view_a_name_of_its_own():
+    for name in published.cells()["table"].unique():
+        assert plain_title(name).startswith("The paper's")
+    for name in tables():
+        if number := re.search(r"/(table|figure)-(\d+)", name):
+            assert re.search(rf"{number[1].title()} {number[2]}\b", plain_title(name))
+    assert len({plain_name(views) for views in VIEWS} - set(VIEWS)) == len(VIEWS)
+
+
+def test_latex_output_is_booktabs_and_compiles(result, tmp_path):
+    found = shutil.which("pdflatex") and subprocess.run(["kpsewhich", "booktabs.sty"])
+    if not found or found.returncode:
+        pytest.skip("pdflatex with booktabs is not installed, so no table was compiled")
+
+    def compiles(body):
+        preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+        (tmp_path / "t.tex").write_text(f"{preamble}\n{body}\n\\end{{document}}\n", "utf-8")
+        command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "-draftmode", "t.tex"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+
+    odd = made_up("mine", {(row, "R² & β"): 0.5 for row in ("[1]", "*", "$#{~^", "K=8, τ=1")})
+    shipped = [get_table(name).load() for name in ("content-style/table-5", "mechanisms/table-4")]
+    texts = [format_table(table, "latex") for table in (result, odd, *shipped)]
+    assert all(r"\toprule" in text and r"\hline" not in text for text in texts)
+    assert compiles("\n".join(texts))
+    assert not compiles(texts[0].replace(r"\_", "_"))
 
 
 def test_a_parameter_that_papermill_injects_must_be_declared():

@@ -63,7 +63,7 @@ def provenance_html(
     commands: Sequence[str],
     downloads: Mapping[str, tuple[str, str]] | None = None,
 ) -> str:
-    """Profile, seeds, hardware and time, folded over the records and the recomputing command.
+    """Downloads, then profile, seeds, hardware and time, folded over the recomputing commands.
 
     ``downloads`` maps a link's label to a file name and its text.
     """
@@ -81,10 +81,15 @@ def provenance_html(
     summary += [f"{failed.count(status)} {status}" for status in sorted(set(failed))]
     names = ", ".join(f"{record.experiment}/{record.key}" for record in records)
     links = [_download_link(label, *file) for label, file in (downloads or {}).items()]
-    parts = [f"<p>Recompute with <code>{html.escape(command)}</code></p>" for command in commands]
-    parts += [f"<p>Download: {' · '.join(links)}</p>"] if links else []
+    # The book adds a copy button to a `highlight` block; elsewhere one click selects the command.
+    parts = [
+        '<div class="highlight"><pre style="white-space: pre-wrap; user-select: all">'
+        f"{html.escape(command)}</pre></div>"
+        for command in commands
+    ]
     parts += [f"<p>Records: {html.escape(names)}</p>"] if records else []
     return (
-        f'<details class="blockid-provenance"><summary>{html.escape(" · ".join(summary))}</summary>'
-        f"{''.join(parts)}</details>"
+        (f'<p class="blockid-provenance">Download as {" or ".join(links)}</p>' if links else "")
+        + '<details class="blockid-provenance"><summary><u>Recompute</u> · '
+        + f"{html.escape(' · '.join(summary))}</summary>{''.join(parts)}</details>"
     )

@@ -1,24 +1,32 @@
 """A table as text, Markdown, LaTeX, CSV or HTML, always with ours beside the paper's."""
 
 import html
+import itertools
 import math
 import re
 from typing import Any, NamedTuple
 
+import pandas as pd
+from jinja2 import Environment
 from tabulate import tabulate
 
 from blockid.errors import unknown
 from blockid.experiments.tables import TableResult
+from blockid.report.names import plain_name, plain_title
 from blockid.results.comparison import COLUMNS
-from blockid.results.formatting import latex
+from blockid.results.formatting import booktabs
 
 __all__ = ["format_table", "html_table"]
+
+#: Columns that fit the book's page: with ± beside each mean, and with it underneath.
+_ROOMY, _MOST = 7, 12
 
 
 class _Line(NamedTuple):
     row: str
     source: str
     cells: list[str]
+    means: list[float]
 
 
 def _number(value: float, digits: int) -> str:
@@ -32,9 +40,8 @@ def _cell(mean: float, std: float, digits: int, lower_bound: bool = False) -> st
     return ("≥ " if lower_bound else "") + _number(mean, digits) + spread
 
 
-def _layout(result: TableResult) -> tuple[list[str], list[_Line]]:
+def _layout(frame: pd.DataFrame) -> tuple[list[str], list[_Line]]:
     """The columns, and for each row a line of ours and, if there is one, a published line."""
-    frame = result.frame
     columns = list(frame["column"].unique())
     published = frame["published_mean"].dropna()
     digits = 2 if published.round(2).equals(published) else 4
@@ -45,10 +52,10 @@ def _layout(result: TableResult) -> tuple[list[str], list[_Line]]:
         seeds = f"{low}–{high}" if low < high else str(high)
         source = f"ours, {seeds} seed{'s' * (high > 1)}" if high else "ours, not run"
         ours = [_cell(c.mean, c.std, digits, c.lower_bound is True) for c in cells]
-        lines.append(_Line(str(row), source, ours))
+        lines.append(_Line(str(row), source, ours, [c.mean for c in cells]))
         if group["published_mean"].notna().any():
             theirs = [_cell(c.published_mean, c.published_std, digits) for c in cells]
-            lines.append(_Line("", "published", theirs))
+            lines.append(_Line("", "published", theirs, [c.published_mean for c in cells]))
     return columns, lines
 
 
@@ -67,13 +74,12 @@ def format_table(result: TableResult, format: str = "text") -> str:
         return str(
             result.frame[COLUMNS].to_csv(index=False, float_format="%.6g", lineterminator="\n")
         )
-    columns, lines = _layout(result)
+    columns, lines = _layout(result.frame)
     rows = [["", "", *columns], *([line.row, line.source, *line.cells] for line in lines)]
     heading = f"{result.table.name} ({result.profile}): {result.table.title}"
     if format == "latex":
-        rows = [[latex(cell) for cell in row] for row in rows]
-        body = tabulate(rows, "firstrow", "latex_raw", disable_numparse=True)
-        return "\n".join([*(f"% {text}" for text in (heading, *_notes(result))), body]) + "\n"
+        comments = "\n".join([heading, *_notes(result), r"Needs \usepackage{booktabs}."])
+        return "".join(f"% {line}\n" for line in comments.splitlines()) + booktabs(rows, labels=2)
     if format == "markdown":
         rows = [[re.sub(r"([\\|*`<\[])", r"\\\1", cell) for cell in row] for row in rows]
     elif format != "text":
@@ -84,22 +90,90 @@ def format_table(result: TableResult, format: str = "text") -> str:
 
 
 def html_table(result: TableResult) -> str:
-    """The table with its caption and warnings, as the book shows it."""
-    columns, lines = _layout(result)
-    escape = html.escape
-    head = "".join(f'<th scope="col">{escape(name.replace("_", " "))}</th>' for name in columns)
-    body = "".join(
-        f'<tr class="{"blockid-ours" if line.row else "blockid-published"}">'
-        f'<th scope="row">{escape(line.row)}</th><td>{escape(line.source)}</td>'
-        + "".join(f"<td>{escape(cell)}</td>" for cell in line.cells)
-        + "</tr>"
-        for line in lines
+    """The table with its heading and warnings. It needs no style sheet, so Jupyter shows it too."""
+    frame = result.frame
+    turned = frame["column"].nunique() > max(_MOST, frame["row"].nunique())
+    if turned:
+        frame = frame.rename(columns={"row": "column", "column": "row"})
+    columns, lines = _layout(frame)
+    names = [plain_name(name).replace("_", " ").rpartition(":") for name in columns]
+    groups = [(group, len(list(run))) for group, run in itertools.groupby(n[0] for n in names)]
+    sources = {line.source for line in lines if line.row}
+    return _TABLE.render(
+        heading=plain_title(result.table.name),
+        title=result.table.title,
+        groups=groups if any(group for group, _ in groups) else [],
+        columns=[name[2].strip().replace("+", " + ") for name in names],
+        crowded=len(columns) > _ROOMY,
+        corner=sources.pop() if len(sources) == 1 else "",
+        lines=lines,
+        darkest=max([1.0, *frame[["mean", "published_mean"]].max().dropna()]),
+        plain_name=plain_name,
+        notes=re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(" ".join(_notes(result)))),
     )
-    notes = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(" ".join(_notes(result))))
-    return (
-        f'<p class="blockid-title"><strong>{escape(result.table.title)}</strong></p>'
-        '<div class="blockid-table" style="overflow-x: auto" tabindex="0">'
-        '<table class="dataframe table" style="white-space: nowrap">'
-        f"<thead><tr><th></th><th></th>{head}</tr></thead><tbody>{body}</tbody></table></div>"
-        f'<p class="blockid-notes">{notes}</p>'
-    )
+
+
+# Jupyter drops the style element of a notebook that is not trusted, so the shading is inline.
+_TABLE = Environment(autoescape=True, trim_blocks=True).from_string("""\
+<style>
+.blockid-table .blockid-results { border-collapse: collapse; table-layout: auto; margin: 0; }
+.blockid-table .blockid-results tbody tr { background: none; }
+.blockid-table .blockid-results :is(th, td) { padding: 0.2em 0.4em; border: 0; line-height: 1.25; }
+.blockid-table .blockid-results th { white-space: normal; }
+.blockid-table .blockid-results td { white-space: nowrap; }
+.blockid-table .blockid-results thead th { font-size: 0.88em; }
+.blockid-table .blockid-results [scope="colgroup"] { border-bottom: 1px solid #8888; }
+.blockid-table .blockid-results .blockid-ours { border-top: 1px solid #8888; }
+.blockid-table .blockid-results small { font-size: 0.82em; font-weight: normal; }
+.blockid-table .blockid-results code { padding: 0; border: 0; background: none; color: inherit; }
+.blockid-table .blockid-results tr > :first-child {
+  position: sticky; left: 0; min-width: 7.5em;
+  background: var(--pst-color-background, var(--jp-layout-color0, Canvas));
+}
+</style>
+<p class="blockid-title"><strong>{{ heading or title }}</strong>
+{% if heading %}<br><small>{{ title }}</small>{% endif %}</p>
+<div class="blockid-table" style="overflow-x: auto" tabindex="0">
+<table class="dataframe table blockid-results tex2jax_ignore mathjax_ignore">
+<thead>
+{% if groups %}
+<tr><td></td>
+{% for group, span in groups %}
+{% if group %}
+<th scope="colgroup" colspan="{{ span }}" style="text-align: center">{{ group }}</th>
+{% else %}
+<td colspan="{{ span }}"></td>
+{% endif %}
+{% endfor %}
+</tr>
+{% endif %}
+<tr><td style="text-align: left"><small>{{ corner }}</small></td>
+{% for name in columns %}
+<th scope="col" style="text-align: center">{{ name }}</th>
+{% endfor %}
+</tr></thead>
+<tbody>
+{% for line in lines %}
+{% if line.row %}
+{% set name = plain_name(line.row) %}
+<tr class="blockid-ours"><th scope="row" style="text-align: left">{{ name }}
+{% if name.lower() != line.row.lower() %}
+<br><small><code>{{ line.row | e | replace("+", "+<wbr>" | safe) }}</code></small>
+{% endif %}
+{% if not corner %}<br><small>{{ line.source }}</small>{% endif %}</th>
+{% else %}
+<tr class="blockid-published" style="font-style: italic">
+<th scope="row" style="text-align: right"><small>{{ line.source }}</small></th>
+{% endif %}
+{% for cell in line.cells %}
+{% set mean, plus_minus, spread = cell.partition("± ") %}
+{% set shade = 0.45 * line.means[loop.index0] / darkest %}
+<td style="text-align: center
+{%- if shade > 0 %}; background-color: rgba(0, 114, 178, {{ "%.2f" % shade }}){% endif %}">
+{{- mean }}{% if spread %}{{ "<br>" | safe if crowded }}<small>±{{ spread }}</small>{% endif %}</td>
+{% endfor %}
+</tr>
+{% endfor %}
+</tbody></table></div>
+<p class="blockid-notes"><small>{{ notes | safe }}</small></p>
+""")

@@ -1,6 +1,8 @@
-"""Writing results for a reader: lengths of time, and text as LaTeX."""
+"""Writing results for a reader: lengths of time, and text and tables as LaTeX."""
 
-__all__ = ["duration", "latex"]
+from collections.abc import Sequence
+
+__all__ = ["booktabs", "duration", "latex"]
 
 # pdfLaTeX refuses these characters as they are.
 _MATHS = {"±": r"\pm", "≥": r"\geq", "²": "^2", "×": r"\times"}
@@ -28,3 +30,21 @@ def duration(seconds: float) -> str:
 def latex(text: str) -> str:
     """Plain text as a cell of a LaTeX table."""
     return text.translate(_LATEX)
+
+
+def booktabs(rows: Sequence[Sequence[str]], labels: int = 1) -> str:
+    r"""A ``tabular`` of plain text, headed by its first row. ``labels`` columns are set left.
+
+    >>> print(booktabs([["", "R²"], ["a_1", "0.5"]]), end="")
+    \begin{tabular}{lr}
+    \toprule
+     & R$^2$ \\
+    \midrule
+    a\_1 & 0.5 \\
+    \bottomrule
+    \end{tabular}
+    """
+    header, *body = (" & ".join(map(latex, row)) + r" \\" for row in rows)
+    begin = rf"\begin{{tabular}}{{{'l' * labels}{'r' * (len(rows[0]) - labels)}}}"
+    lines = [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,38 @@
+"""What a reader sees in place of code names; see :mod:`blockid.report.names`."""
+
+__all__ = ["NAMES", "TITLES"]
+
+NAMES = {
+    "icm": "ICM",
+    "vae": "VAE",
+    "beta-vae": "β-VAE",
+    "ada-gvae": "Ada-GVAE",
+    "mnist": "MNIST",
+    "fashion-mnist": "Fashion-MNIST",
+    "sprites": "Sprites",
+    "nmi": "NMI",
+}
+
+_TITLES = {
+    "table-4": "The paper's Table 4: how far the data can shift before a tenth of accuracy is lost",
+    "table-5": "The paper's Table 5: how far before a fifth is lost",
+    "table-6": "The paper's Table 6: how far before two fifths are lost",
+    **{
+        f"table-{number}-pixel": f"After the paper's Table {number}, with shifts measured in pixels"
+        for number in (4, 5, 6)
+    },
+    "in-range": "Accuracy before the shift",
+    "in-range-pixel": "Accuracy before the pixel shift",
+    "shifted": "Accuracy after the shift",
+    "shifted-pixel": "Accuracy after the pixel shift",
+    "frozen": "The thickness shift without retraining the encoder",
+    "colour": "Actions in colours that the classifier has not seen",
+    "ablation": "The paper's appendix C.1: the prior with and without its zeros",
+    "search": "Choosing the baselines' settings",
+    "clusters": "How well the mechanisms match the classes",
+    "count": "Fewer and more mechanisms",
+    "warm-start": "What each stage of training contributes",
+    "separation": "Whether a mechanism's own block and the shared one stay apart",
+}
+
+TITLES = {f"mechanisms/{name}": title for name, title in _TITLES.items()}
