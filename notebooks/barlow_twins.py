@@ -11,7 +11,7 @@
 #
 # **Does the result depend on negatives?** Mostly not. An objective with none also discards hue under colour distortion, keeps the background's hue under crops, and keeps most of the class under latent transformations. Our short runs do not recover the class from crops with colour distortion, and under small crops they keep the object's hue as well. Of the paper's findings, put to both of its weights $\lambda$, {glue:text}`tally:`.
 #
-# This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains two tiny encoders.
+# This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny encoders.
 #
 # The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
 
@@ -23,11 +23,14 @@ recompute = False  # train even if a record exists
 views = "da:crop-small"  # the kind of view in the live run, named as in the tables
 steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
 redundancy_weight = None  # the weight λ in the live run
+temperature = None  # the temperature τ of the SimCLR run beside it
 encoder = None  # your own trunk, as module:callable
-loss = None  # your own loss, as module:callable
+loss = None  # your own loss in place of Barlow Twins', as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
+import blockid.losses
+from blockid.evaluation import r2_scores
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
@@ -36,7 +39,8 @@ from blockid.report import claims, notebook
 from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())
-settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": augmentation}
+settings = {"steps": steps, "encoder": encoder, "augmentation": augmentation}
+loop_steps = 20 if chapter.profile == "smoke" else 300
 
 # %% [markdown]
 # ## The objective
@@ -47,15 +51,50 @@ settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": au
 # \sum_k (1 - C_{kk})^2 + \lambda \sum_{k \ne l} C_{kl}^2.
 # $$ (eq-barlow-twins)
 #
+# The cell below writes it out. It then trains a linear encoder on a linear mixture of three content and three style coordinates. No pair is ever compared with another, and yet the code cannot collapse.
+
+# %%
+import torch
+
+
+def barlow_twins(y, y_tilde, weight):
+    y, y_tilde = ((v - v.mean(0)) / v.std(0, correction=0) for v in (y, y_tilde))
+    C = y.T @ y_tilde / len(y)
+    off_diagonal = C - C.diagonal().diag()
+    return (1 - C.diagonal()).square().sum() + weight * off_diagonal.square().sum()
+
+
+torch.manual_seed(chapter.seed)
+mixing = torch.linalg.qr(torch.randn(6, 6)).Q
+g = torch.nn.Linear(6, 3)
+optimiser = torch.optim.Adam(g.parameters(), lr=0.02)
+for _ in range(loop_steps):
+    c, s, s_tilde = torch.randn(3, 256, 3)  # each view has a style of its own
+    y, y_tilde = g(torch.cat([c, s], 1) @ mixing), g(torch.cat([c, s_tilde], 1) @ mixing)
+    optimiser.zero_grad()
+    barlow_twins(y, y_tilde, weight=0.5).backward()
+    optimiser.step()
+
+# The package computes the same loss, here on a code and a distorted copy of it.
+pair = y, y_tilde + y_tilde.roll(1, dims=1)
+torch.testing.assert_close(barlow_twins(*pair, 0.5), blockid.losses.barlow_twins(*pair, 0.5))
+
+z = torch.randn(2000, 6)
+code = g(z @ mixing).detach()
+r2 = r2_scores(code[:1000], z[:1000], code[1000:], z[1000:], "linear").round(2)
+print("R² of content:", r2[:3], "\nR² of style:  ", r2[3:])
+
+# %% [markdown]
 # For standardised coordinates, $1 - C_{kk}$ is half their mean squared difference, so the first term is an {term}`alignment`. The second stands in for {term}`entropy`, but only loosely. Among codes of unit variance, an uncorrelated *Gaussian* has the most entropy, yet uncorrelated coordinates need not be independent. They can all be functions of one factor, as the exercise shows. So {prf:ref}`the theorem <maximum-entropy-theorem-4-4>` does not cover this loss: it gives a reason to expect *only* content, and none to expect *all* of it.
 #
 # ## A live run
 
 # %% mystnb={"image": {"alt": "Bars of each factor's score for the two objectives. With the default views both keep background hue and little else."}, "figure": {"caption": "The two objectives on the same views. Runs of a few seconds on tiny renders.", "name": "fig-barlow-live"}}
-simclr = chapter.run(EXPERIMENT, LIVE, views=views, **settings)
-settings |= {"views": views, "objective": "barlow-twins"}
-twins = chapter.run(EXPERIMENT, LIVE, redundancy_weight=redundancy_weight, **settings)
-chapter.figure(show.live_scores({"Barlow Twins": twins, "SimCLR": simclr}), records=[twins, simclr])
+simclr = chapter.run(EXPERIMENT, LIVE, views=views, temperature=temperature, **settings)
+objective = {"objective": "barlow-twins", "redundancy_weight": redundancy_weight, "loss": loss}
+twins = chapter.run(EXPERIMENT, LIVE, views=views, **objective, **settings)
+runs = {loss or "Barlow Twins": twins, "SimCLR": simclr}
+chapter.figure(show.live_scores(runs), records=[twins, simclr])
 
 # %% [markdown]
 # ## The paper's tables
@@ -125,10 +164,6 @@ chapter.frame(profile_changes(EXPERIMENT))
 # The functions $\cos(\pi k t)$ for $k = 1, \dots, 8$ are uncorrelated. Eight copies of $t$ are just as well aligned, but pay for their redundancy. So one easy factor, such as the background's hue, can satisfy the loss alone.
 
 # %%
-import torch
-
-from blockid.losses import barlow_twins
-
 t = torch.linspace(0, 1, 1000)[:, None]
 codes = {"cosines": torch.cos(torch.pi * torch.arange(1, 9) * t), "copies": t.expand(-1, 8)}
 {name: round(barlow_twins(code, code, 1.0).item(), 3) for name, code in codes.items()}

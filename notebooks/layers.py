@@ -23,6 +23,7 @@ recompute = False  # train even if a record exists
 views = "lt:hues"  # the kind of view in the live run, named as in the tables
 steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
 temperature = None  # temperature of the live run's output
+batch_size = None  # pairs in a batch of the live run, and so its negatives
 encoder = None  # your own trunk, as module:callable
 loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
@@ -44,7 +45,9 @@ settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": au
 # The encoder ends in a layer of 100 units, an activation and a small linear output. The loss, and so the theory, concerns only the output. Practitioners keep the layer before it, because it works better downstream. Every run is therefore scored four ways: at either layer, with a linear or a kernel {term}`probe`.
 
 # %% mystnb={"image": {"alt": "Bars of each factor's score at the output and at the intermediate layer, with kernel and linear probes."}, "figure": {"caption": "One encoder, scored four ways. A run of a few seconds on tiny renders, with few images for the probes.", "name": "fig-layers-live"}}
-live = chapter.run(EXPERIMENT, LIVE, views=views, temperature=temperature, **settings)
+live = chapter.run(
+    EXPERIMENT, LIVE, views=views, temperature=temperature, batch_size=batch_size, **settings
+)
 chapter.figure(show.layer_scores(live), records=[live])
 
 # %% [markdown]

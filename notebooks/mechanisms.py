@@ -26,9 +26,17 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.papers.icm.experiments.icm import EXPERIMENT
+from copy import deepcopy
+
+import torch
+import torch.nn.functional as F
+
+from blockid.papers.icm.data.labelled import load_labelled
+from blockid.papers.icm.experiments.icm import EXPERIMENT, build
 from blockid.papers.icm.figures import mechanisms as show
+from blockid.papers.icm.training.icm import ICMTrainer
 from blockid.report import notebook
+from blockid.training.loop import Context, Loop
 
 chapter = notebook.start(globals())
 
@@ -58,6 +66,69 @@ chapter.figure(show.glyph_factors())
 # $$ (eq-mechanisms-critic)
 #
 # where $\bar x$ is a random point between a real and a generated image ({cite:t}`gulrajani2017`; {py:func}`~blockid.papers.icm.losses.icm.critic_terms`). The first term of {eq}`eq-mechanisms-objective` makes the mechanisms cover the data between them. The second stops them from overlapping, because the encoder could not name the source of an image that two of them make.
+#
+# ## One step, written out
+#
+# A step is those three updates in turn. `G`, `E` and `D` below are tiny networks that have taken a few steps already, and `images` are glyphs.
+
+# %% tags=["hide-input"]
+config = EXPERIMENT.configure("smoke", seed=chapter.seed, reuse_fakes=False, schedule="constant")
+data = load_labelled("glyphs", 200)
+images = torch.from_numpy(data.images[data.train])
+context = Context(torch.device("cpu"))
+model, D = build(config, data, context.device)
+ICMTrainer(model, D, images, config, Loop(40, chapter.seed, context)).run()
+G, E, prior = model.generate, model.encode, model.prior
+trainer = ICMTrainer(*deepcopy((model, D)), images, config, Loop(1, chapter.seed, context))
+rng = trainer.loop.generator.clone_state()
+
+# %%
+adam = torch.optim.Adam(model.parameters(), 1e-3, betas=(0.5, 0.9), weight_decay=2.5e-5)
+critic_adam = torch.optim.Adam(D.parameters(), 1e-3, betas=(0.5, 0.9))
+n = config.batch_size
+
+
+def descend(optimiser, objective):
+    optimiser.zero_grad()
+    objective.backward()
+    optimiser.step()
+
+
+# 1. Fool the critic, with images from which the encoder can read the latent.
+model.train()
+z = prior.sample(n, rng)
+fake = G(z)
+z_hat = E(fake)
+recovery = (
+    30 * F.cross_entropy(z_hat.mechanism, z.mechanism)
+    + 10 * F.mse_loss(z_hat.generating, z.generating)
+    + 10 * F.mse_loss(z_hat.transforming, z.transforming)
+)
+descend(adam, recovery - D(fake).mean())
+
+# 2. Reconstruct real images. `softened` turns the mechanism's logits into probabilities.
+real = images[torch.randint(len(images), (n,), generator=rng)] / 255
+reconstruction = F.binary_cross_entropy(G(E(real).softened()), real)
+descend(adam, 0.05 * reconstruction)
+
+# 3. Teach the critic to tell new fakes from real images, with a slope near one between them.
+model.eval()
+fake = G(prior.sample(n, rng)).detach()
+between = torch.lerp(fake, real, torch.rand(n, 1, 1, 1, generator=rng)).requires_grad_()
+(slope,) = torch.autograd.grad(D(between).sum(), between, create_graph=True)
+penalty = (slope.flatten(1).norm(dim=1) - 1).square().mean()
+descend(critic_adam, D(fake).mean() - D(real).mean() + 10 * penalty)
+
+# From the same weights and random numbers, the package's step leaves the same networks.
+trainer.step()
+model.train()
+twin = trainer.model.train()
+expected = twin.generate(z), twin.encode(real), trainer.critic(real)
+torch.testing.assert_close((G(z), E(real), D(real)), expected, rtol=0, atol=1e-4)
+print(f"recovery {recovery:.2f}, reconstruction {reconstruction:.2f}, penalty {penalty:.2f}")
+
+# %% [markdown]
+# The paper's training repeats the third update five times in each step. The package computes the critic's slope without a second pass of autograd, which is faster.
 #
 # ## A live run
 #

@@ -22,6 +22,7 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 views = "da:crop-small"  # the kind of view in the live run, named as in the tables
 steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
+temperature = None  # temperature of the live run without labels
 source = None  # "official" for the real photographs, or "rendered" for the stand-in
 encoder = None  # your own trunk, as module:callable
 loss = None  # your own loss, as module:callable
@@ -52,10 +53,12 @@ settings = {
 # A low score can have two causes: the objective discarded the factor, or the views never showed it. A network trained *with labels* on the same views separates them. What it cannot learn, no encoder of its size should be expected to keep.
 
 # %% mystnb={"image": {"alt": "Bars of the seven factors' scores, for a self-supervised and a supervised network."}, "figure": {"caption": "The same views without labels and with them. By default these are runs of a few seconds on the stand-in, not on MPI3D's photographs.", "name": "fig-mpi3d-live"}}
-live = chapter.run(EXPERIMENT, LIVE, views=views, **settings)
+live = chapter.run(EXPERIMENT, LIVE, views=views, temperature=temperature, **settings)
 labelled = settings | {"objective": "supervised", "loss": None}
 supervised = chapter.run(EXPERIMENT, LIVE, views=views, **labelled)
-chapter.figure(show.live_scores({"SimCLR": live, "supervised": supervised}), [live, supervised])
+chapter.figure(
+    show.live_scores({loss or "SimCLR": live, "supervised": supervised}), [live, supervised]
+)
 chapter.glue(data=live.details.get("data", "unknown data"))
 
 # %% [markdown]
@@ -123,8 +126,8 @@ chapter.frame(profile_changes(EXPERIMENT))
 # The arm's angles are read from where the object lies in the frame, and its size from how much of the frame it fills. A crop moves and rescales the frame, and its flip mirrors left and right, so those factors have the most to gain.
 
 # %% mystnb={"image": {"alt": "Bars of the seven factors' supervised scores on original and on augmented images of the stand-in."}}
-original = chapter.run(EXPERIMENT, LIVE, views="original", **labelled)
-runs = {"original images": original, f"views: {views}": supervised}
+original = chapter.run(EXPERIMENT, LIVE, views="original", **labelled | {"augmentation": None})
+runs = {"original images": original, augmentation or views: supervised}
 chapter.figure(show.live_scores(runs), records=[original, supervised])
 
 # %% [markdown]

@@ -11,7 +11,7 @@
 #
 # **Does contrastive learning find the content, when we know what the content is?** Yes if the latents are independent, and mostly if they are not. On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.3f`. With dependent latents the style score is high, and controls show that part of it is the encoder's fault.
 #
-# This is section 5.1 of {cite:t}`vonkugelgen2021`. Read {doc}`setting` first. The notebook trains three small encoders in about half a minute, and reads its tables from {term}`records <record>`.
+# This is section 5.1 of {cite:t}`vonkugelgen2021`. Read {doc}`setting` first. The notebook trains four small encoders in under a minute, and reads its tables from {term}`records <record>`.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -22,16 +22,23 @@ process = "some-change"  # all-change, some-change, statistical or causal
 steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
 batch_size = None  # pairs in a batch of the live run
 learning_rate = None  # peak learning rate of the live run
-temperature = None  # τ in its loss; None is the paper's 1
-output_size = None  # size of its code; None is the size of the content
+temperature = 1.0  # the temperature τ, in the loop that is written out and in the live run
+output_size = None  # size of the live run's code; None is the size of the content
 encoder = None  # your own encoder, as module:callable
 loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
-from blockid.papers.content_style.experiments.numerical import EXPERIMENT
+import numpy as np
+import pandas as pd
+
+import blockid.losses
+from blockid.data.mixing import Mixing
+from blockid.evaluation import r2_scores
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT, reading
 from blockid.papers.content_style.experiments.numerical.live import live_config, plane_config
 from blockid.papers.content_style.figures import numerical as show
+from blockid.papers.content_style.names import NUMERICAL_SETTINGS
 from blockid.report import notebook
 from blockid.report.profiles import profile_changes
 
@@ -49,6 +56,8 @@ config = live_config(
     loss=loss,
     augmentation=augmentation,
 )
+temperature = config.temperature
+loop_steps = 20 if chapter.profile == "smoke" else 1_000
 
 # %% [markdown]
 # ## The objective
@@ -61,9 +70,68 @@ config = live_config(
 #
 # which {py:func}`~blockid.losses.info_nce` computes. The first term is the {term}`alignment`. It penalises any use of style, since style differs between partners. The second penalises a code for putting unrelated observations close together, and so plays the part of {term}`entropy` ({doc}`maximum_entropy` makes that precise). A constant code scores $\log K$, and one that always finds its partner approaches zero. The encoder never sees a latent, and is not told which coordinates are which. It is told only how many content coordinates there are, through the size of its output.
 #
+# ## The whole experiment
+#
+# Here it is in plain PyTorch. Five content and five style coordinates are drawn independently, a random invertible network mixes them, and Adam trains an encoder on {eq}`eq-numerical-info-nce`. A linear {term}`probe` then asks which latents the code has kept. The cell takes seconds, so change it: give the code seven coordinates, or stop the style from changing.
+
+# %%
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+torch.manual_seed(chapter.seed)
+W1, W2, W3 = torch.linalg.qr(torch.randn(3, 10, 10)).Q  # invertible, and never trained
+
+
+def sample(n):
+    c, s, change = torch.randn(3, n, 5)
+    s_tilde = s + change * (torch.rand(n, 5) < 0.75)  # the content stays, and most style moves
+    return torch.cat([c, s], 1), torch.cat([c, s_tilde], 1)
+
+
+def mix(z):
+    return F.leaky_relu(F.leaky_relu(z @ W1.T, 0.2) @ W2.T, 0.2) @ W3.T
+
+
+def info_nce(y, y_tilde, tau):
+    logits = -torch.cdist(y, y_tilde).square() / tau  # row i scores every candidate partner
+    return F.cross_entropy(logits, torch.arange(len(y)))  # and the right one is number i
+
+
+g = nn.Sequential(nn.Linear(10, 64), nn.ELU(), nn.Linear(64, 64), nn.ELU(), nn.Linear(64, 5))
+optimiser = torch.optim.Adam(g.parameters(), lr=0.01)
+for _ in range(loop_steps):
+    z, z_tilde = sample(256)
+    y, y_tilde = g(mix(z)), g(mix(z_tilde))
+    optimiser.zero_grad()
+    info_nce(y, y_tilde, temperature).backward()
+    optimiser.step()
+
+z, _ = sample(4000)  # fit the probe on one half, and score it on the other
+code = g(mix(z)).detach()
+inputs = F.pad(code, (0, 1), value=1.0).double()  # the column of ones gives an intercept
+probe = torch.linalg.lstsq(inputs[:2000], z[:2000].double()).solution
+r2 = 1 - (inputs[2000:] @ probe - z[2000:]).square().mean(0) / z[2000:].var(0, correction=0)
+print("R² of content:", r2[:5].numpy().round(2), "\nR² of style:  ", r2[5:].numpy().round(2))
+
+# %% [markdown]
+# The rest of the chapter uses the package, which adds correlated latents, a kernel probe and a loss that needs far less memory. Its mixing, loss and linear probe give the same numbers as these:
+
+# %%
+mixing = Mixing(10, np.random.default_rng(0), draws=1)
+mixing.weights = torch.stack([W1, W2, W3])
+torch.testing.assert_close(mix(z), mixing(z))
+
+fast = blockid.losses.info_nce(y.double(), y_tilde.double(), temperature)
+torch.testing.assert_close(info_nce(y.double(), y_tilde.double(), temperature), fast)
+
+fitted = r2_scores(code[:2000], z[:2000], code[2000:], z[2000:], "linear")
+np.testing.assert_allclose(r2, fitted, atol=1e-4)
+
+# %% [markdown]
 # ## A case small enough to see
 #
-# Start with one content coordinate, one style coordinate, and a code that is a single number.
+# To watch it happen, take one content coordinate, one style coordinate, and a code that is a single number.
 
 # %% mystnb={"image": {"alt": "Two rows of four scatter plots. Before training, the code's colour varies over both latents and the code is a cloud against each. After training, the colour forms vertical bands over the latents, and the code is a thin monotone curve against content and a shapeless cloud against style."}, "figure": {"caption": "After training, the code ignores style: its bands of equal value (colour shows rank) are vertical over the latents, though the encoder saw only the observations on the left. A short run.", "name": "fig-numerical-plane"}}
 small = EXPERIMENT.run(
@@ -92,7 +160,9 @@ live = EXPERIMENT.run(config, chapter.device, chapter.recompute)
 chapter.figure(show.live_run(live), records=[live])
 
 # %%
-chapter.frame(show.scores({f"seed {config.seed}, {config.steps:,} steps": live}), [live], digits=3)
+chapter.frame(
+    reading.scores({f"seed {config.seed}, {config.steps:,} steps": live}), [live], digits=3
+)
 
 # %% [markdown]
 # To change it without opening the notebook, export the notebooks and pass parameters to papermill:
@@ -116,12 +186,12 @@ controls = chapter.load("content-style/numerical-controls")
 independent = ["all-change", "some-change"]
 gap = kernel.grid() - kernel.grid("published_mean")
 chapter.glue(
-    least_content=show.means(kernel, "content").min(),
+    least_content=reading.means(kernel, "content").min(),
     content_gap=gap["content"].abs().max(),
-    most_independent_style=abs(show.means(kernel, "style")[independent].max()),
-    least_linear=show.means(linear, "content").min(),
-    untrained=show.means(controls, "untrained_content").max(),
-    independent_reverse=show.means(controls, "code_from_content")[independent].min(),
+    most_independent_style=abs(reading.means(kernel, "style")[independent].max()),
+    least_linear=reading.means(linear, "content").min(),
+    untrained=reading.means(controls, "untrained_content").max(),
+    independent_reverse=reading.means(controls, "code_from_content")[independent].min(),
     statistical_style=controls.mean("statistical", "style"),
     statistical_reverse=controls.mean("statistical", "code_from_content"),
     causal_style=controls.mean("causal", "style"),
@@ -165,7 +235,7 @@ chapter.table("content-style/numerical-controls")
 # The `paper` {term}`profile` has the settings of the paper's appendix D. The `laptop` profile, which made the tables above unless you chose another, differs in these and no others:
 
 # %%
-chapter.frame(profile_changes(EXPERIMENT, show.SETTINGS))
+chapter.frame(profile_changes(EXPERIMENT, NUMERICAL_SETTINGS))
 
 # %% [markdown]
 # Two of these are what let a short run succeed. One is Muon, an optimiser that makes each weight matrix's update nearly orthogonal, and here needs far fewer steps than Adam. The other is {term}`whitening`. The mixing squeezes some directions of the observations far more than others, and a short run cannot undo that by gradient descent. We therefore apply a fixed linear map that gives the observations unit covariance. It is estimated from observations alone and is invertible, so it alters how fast an encoder learns, not which code is best.
@@ -194,7 +264,7 @@ chapter.frame(profile_changes(EXPERIMENT, show.SETTINGS))
 # %%
 changes = {"seed": chapter.seed, "change_probability": 0, "output_size": 2}
 frozen = EXPERIMENT.run(plane_config(chapter.profile, **changes), chapter.device, chapter.recompute)
-chapter.frame(show.scores({"style changes": small, "style is frozen": frozen}), [small, frozen])
+chapter.frame(reading.scores({"style changes": small, "style is frozen": frozen}), [small, frozen])
 
 # %% [markdown]
 # ```{solution-end}
@@ -213,15 +283,10 @@ chapter.frame(show.scores({"style changes": small, "style is frozen": frozen}), 
 # With partners at distance zero, stretching only moves the negatives away, so the loss falls towards zero and has no minimiser. For an unbounded code, scale and temperature are the same thing. With some style in the code, stretching also pulls partners apart, and the loss turns upwards again. To go lower, the encoder has to remove that style.
 
 # %%
-import pandas as pd
-import torch
-
-from blockid.losses import info_nce
-
 c, s, s_tilde = torch.randn(3, 512, 2, generator=torch.Generator().manual_seed(chapter.seed))
 losses = {
     f"λ = {scale}": {
-        f"c + {leak} s": info_nce(scale * (c + leak * s), scale * (c + leak * s_tilde)).item()
+        f"c + {leak} s": info_nce(scale * (c + leak * s), scale * (c + leak * s_tilde), 1).item()
         for leak in (0, 0.02, 0.1)
     }
     for scale in (1, 3, 10, 30, 100)

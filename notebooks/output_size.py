@@ -19,21 +19,30 @@ seed = 0  # seed of the live runs
 device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 output_size = 2  # size of the live run's code, for content of size 1
+temperature = 1.0  # its temperature τ
+change_probability = 1.0  # the chance that its style changes between the views
 steps = None  # steps of the live run; None keeps the chapter's own choice
 
 # %%
-from blockid.papers.content_style.experiments.numerical import EXPERIMENT
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT, reading
 from blockid.papers.content_style.experiments.numerical.claims import APPENDIX_C1
 from blockid.papers.content_style.experiments.numerical.live import plane_config
 from blockid.papers.content_style.experiments.numerical.tables import study_config
 from blockid.papers.content_style.figures import output_size as show
-from blockid.papers.content_style.figures.numerical import SETTINGS, scores
+from blockid.papers.content_style.names import NUMERICAL_SETTINGS
 from blockid.report import notebook
 from blockid.report.claims import claims_frame
 from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())
-config = plane_config(chapter.profile, seed=chapter.seed, output_size=output_size, steps=steps)
+config = plane_config(
+    chapter.profile,
+    seed=chapter.seed,
+    output_size=output_size,
+    temperature=temperature,
+    change_probability=change_probability,
+    steps=steps,
+)
 
 # %% [markdown]
 # ## One coordinate too many
@@ -45,7 +54,7 @@ live = EXPERIMENT.run(config, chapter.device, chapter.recompute)
 chapter.figure(show.spare_coordinate(live), records=[live])
 
 # %%
-chapter.frame(scores({f"code of size {config.output_size}": live}), [live], digits=3)
+chapter.frame(reading.scores({f"code of size {config.output_size}": live}), [live], digits=3)
 
 # %% [markdown]
 # The ribbon stays narrow, since its width is what partners disagree by. But a probe can read a narrow direction as easily as a wide one, so style is there for anyone who looks. The {term}`reverse regression`, which counts variance, barely notices. **A small leak in variance can be a large leak in information.**
@@ -136,7 +145,7 @@ chapter.figure(show.principal_axes(sources), records=[sources])
 # This gives a prediction with no free parameter. If the code of a "style only" run holds exactly that direction, each style coordinate should score its squared correlation with it. As a rival, take the direction in which style is simply widest.
 
 # %% mystnb={"image": {"alt": "Two scatter plots of measured against predicted score for each style coordinate. For the steadiest direction the points lie on the diagonal. For the widest direction several are far from it."}, "figure": {"caption": "The style that leaks is the combination that changes least. The predictions use only the covariances, and nothing is fitted.", "name": "fig-output-size-steadiest"}}
-directions = show.style_directions(show.finished(sources, "style only"))
+directions = reading.style_directions(reading.finished(sources, "style only"))
 chapter.figure(show.predictions(directions), records=[sources])
 
 # %% tags=["remove-cell"]
@@ -166,7 +175,7 @@ chapter.frame(claims_frame(APPENDIX_C1, chapter.load))
 # This chapter needs many runs, so each is briefer than those of {doc}`numerical`. With independent latents that costs little. With dependent ones, shorter training can leak more, so compare the rows here with each other, and not with the paper's cells.
 
 # %%
-chapter.frame(profile_changes(EXPERIMENT, SETTINGS, configure=study_config))
+chapter.frame(profile_changes(EXPERIMENT, NUMERICAL_SETTINGS, configure=study_config))
 
 # %% [markdown]
 # ## Exercises
@@ -186,7 +195,7 @@ chapter.frame(profile_changes(EXPERIMENT, SETTINGS, configure=study_config))
 # %%
 rare = plane_config(chapter.profile, seed=chapter.seed, change_probability=0.001)
 rare = EXPERIMENT.run(rare, chapter.device, chapter.recompute)
-chapter.frame(scores({"one change in 1,000": rare}), [rare], digits=3)
+chapter.frame(reading.scores({"one change in 1,000": rare}), [rare], digits=3)
 
 # %% [markdown]
 # ```{solution-end}

@@ -11,7 +11,7 @@
 #
 # **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. A {term}`latent transformation` keeps the class and drops what it changes. An image {term}`augmentation` is blunter: colour distortion discards hue, and small crops keep little but the background's hue. Our small network matches {glue:text}`agreeing:` of the {glue:text}`decisive:` cells on which the paper is decisive. Its main shortfall is the class under crops with colour distortion, which it recovers only in part. Of the paper's conclusions, {glue:text}`tally:`.
 #
-# This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains three tiny encoders and reads its tables from {term}`records <record>`.
+# This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`.
 #
 # The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
 
@@ -22,21 +22,35 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 views = "da:crop-small"  # the kind of view in the live run, named as in the tables
 steps = None  # steps of the live run; None is a short run at laptop, else the profile's own
+temperature = 1.0  # the temperature τ of every encoder that the notebook trains
+batch_size = None  # pairs in a batch of the live run
 encoder = None  # your own trunk, as module:callable
 loss = None  # your own loss, as module:callable
-augmentation = None  # your own augmentation, as module:callable
+augmentation = None  # your own augmentation in place of `views`, as module:callable
 
 # %%
+import blockid.losses
+from blockid.evaluation import r2_scores
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
+from blockid.papers.content_style.images.reading import overtaking_step
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
 from blockid.report.profiles import profile_changes
 from blockid.results.comparison import agreement
 
 chapter = notebook.start(globals())
-settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": augmentation}
+settings = {"steps": steps, "batch_size": batch_size, "encoder": encoder, "loss": loss}
+small = EXPERIMENT.configure(
+    "smoke" if chapter.profile == "smoke" else "laptop",
+    **({} if chapter.profile == "smoke" else LIVE),
+    temperature=temperature,
+)
+settings["temperature"] = temperature = small.temperature
+scenes = small.load("train", small.train_images)
+held_out, fit = small.load("test", small.fit_rows + small.test_rows), small.fit_rows
+loop_steps = 2 if chapter.profile == "smoke" else 60
 
 # %% [markdown]
 # ## The objective
@@ -57,20 +71,83 @@ settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": au
 #
 # After training we freeze the encoder and fit {term}`probes <probe>` on images that it has never seen: logistic regression for the class, whose score is an accuracy with a chance level of $1/7$, and kernel ridge regression for each latent.
 #
+# ## SimCLR, written out
+#
+# This is the whole method in plain PyTorch, with the paper's two augmentations as torchvision pipelines. `scenes` and `held_out` are small renders with their latents. Any transform of one image will do in `train`, so try your own.
+
+# %%
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torchvision.transforms import v2
+
+crop = v2.Compose([v2.RandomResizedCrop(scenes.size, scale=(0.08, 1)), v2.RandomHorizontalFlip()])
+jitter = v2.ColorJitter(brightness=0.8, contrast=0.8, saturation=0.8, hue=0.2)
+colour = v2.Compose([v2.RandomApply([jitter], p=0.8), v2.RandomGrayscale(p=0.2)])
+
+
+def nt_xent(y, y_tilde, tau):
+    codes = F.normalize(torch.cat([y, y_tilde]))
+    logits = (codes @ codes.T / tau).fill_diagonal_(-torch.inf)  # no view may pick itself
+    return F.cross_entropy(logits, torch.arange(len(codes)).roll(len(y)))
+
+
+def train(augment, steps=loop_steps):
+    torch.manual_seed(chapter.seed)
+    g = nn.Sequential(
+        *(nn.Conv2d(3, 16, 4, stride=2), nn.ReLU()),
+        *(nn.Conv2d(16, 32, 4, stride=2), nn.BatchNorm2d(32), nn.ReLU()),
+        *(nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(128, 3)),
+    )
+    optimiser = torch.optim.Adam(g.parameters(), lr=0.02)
+    for _ in range(steps):
+        batch = torch.tensor(scenes.images[torch.randint(len(scenes), (48,))]) / 255
+        # One call for each image and view: a call on the batch would treat all its images alike.
+        y, y_tilde = g(torch.stack([augment(image) for image in [*batch, *batch]])).chunk(2)
+        optimiser.zero_grad()
+        nt_xent(y, y_tilde, temperature).backward()
+        optimiser.step()
+    return g.eval()
+
+
+def probe(g):
+    code, z = g(torch.tensor(held_out.images) / 255).detach(), held_out.factors
+    r2 = r2_scores(code[:fit], z[:fit], code[fit:], z[fit:], per_target=True)
+    return dict(zip(held_out.factor_names, r2, strict=True))
+
+
+pair = torch.randn(2, 48, 8, dtype=torch.float64)  # the package computes the same loss
+torch.testing.assert_close(nt_xent(*pair, temperature), blockid.losses.nt_xent(*pair, temperature))
+
+kept = {"small crops": probe(train(crop)), "colour distortion": probe(train(colour))}
+untrained = probe(train(None, steps=0))
+
+# %% mystnb={"image": {"alt": "Bars of ten latents' scores for three encoders: trained on small crops, trained on colour distortion, and untrained. Background hue is by far the highest in all three, and highest after training."}, "figure": {"caption": "The loop above, after a few seconds on tiny renders. The first thing that it learns is the background's hue.", "name": "fig-views-loop"}}
+chapter.figure(show.factor_scores(kept | {"untrained": untrained}))
+chapter.glue(
+    loop_crop=kept["small crops"]["background_hue"],
+    loop_colour=kept["colour distortion"]["background_hue"],
+    loop_untrained=untrained["background_hue"],
+)
+
+# %% [markdown]
+# The background's hue scores {glue:text}`loop_untrained:.2f` before training and {glue:text}`loop_crop:.2f` after crops. Even after colour distortion it scores {glue:text}`loop_colour:.2f`, since a jittered hue is still a good clue to one's partner. To give it up, a network needs something better, and that takes longer to find. The package's runs take more steps with a larger network and code, and augment a whole batch at once.
+#
 # ## A live run
 #
 # Colour is the easiest thing to read from a picture. Two crops of one image share its background, so under crops alone an encoder can find partners by hue. Colour distortion takes that away.
 
 # %% mystnb={"image": {"alt": "Bars of eleven factors' scores for two encoders. With the default views, background hue is near one under small crops and low under colour distortion."}, "figure": {"caption": "The views decide whether background hue is kept. These runs take seconds, on tiny renders: enough to learn colour, too little to learn shape.", "name": "fig-views-live"}}
-live = chapter.run(EXPERIMENT, LIVE, views=views, **settings)
-distorted = chapter.run(EXPERIMENT, LIVE, views="da:colour", **settings)
-runs = {views: live, "da:colour, for comparison": distorted}
-chapter.figure(show.live_scores(runs), records=[live, distorted])
+live = chapter.run(EXPERIMENT, LIVE, views=views, augmentation=augmentation, **settings)
+other = "da:crop-small" if views == "da:colour" and not augmentation else "da:colour"
+compared = chapter.run(EXPERIMENT, LIVE, views=other, **settings)
+runs = {augmentation or views: live, f"{other}, for comparison": compared}
+chapter.figure(show.live_scores(runs), records=[live, compared])
 
 # %% [markdown]
 # ## Eighteen kinds of view
 #
-# Rows that start with `da:` augment the image. Rows that start with `lt:` use a latent transformation, which redraws the named latents and shows the nearest stored scene.
+# Each kind has a code name for commands and parameters. Those that start with `da:` augment the image. Those that start with `lt:`, such as *new hues*, use a latent transformation, which redraws the named latents and shows the nearest stored scene.
 
 # %%
 full = chapter.load("content-style/table-6")
@@ -174,7 +251,7 @@ chapter.figure(show.during_training(long_run), records=[long_run])
 # %% tags=["remove-cell"]
 remedies = chapter.load("content-style/remedies")
 chapter.glue(
-    overtaking=show.overtaking_step(long_run),
+    overtaking=overtaking_step(long_run),
     long_steps=long_run.table.plan(chapter.profile)[0].config.steps,
     usual_steps=EXPERIMENT.configure(chapter.profile).steps,
     long_class=long_run.mean(hardest, "class"),
@@ -224,11 +301,11 @@ chapter.frame(profile_changes(EXPERIMENT))
 # :class: dropdown
 # ```
 #
-# No. Turning the picture is not turning the object: it loses no information at all, so every latent is still shared by the views. Nothing forces the encoder to drop a factor, and nothing forces it to keep more than it needs. It takes the easiest, which is colour.
+# No. Turning the picture is not turning the object: it loses no information at all, so every latent is still shared by the views. Nothing forces the encoder to drop a factor, and nothing forces it to keep more than it needs. It takes the easiest, which is colour. Here is the chapter's own loop, which turns each view independently.
 
-# %% mystnb={"image": {"alt": "Bars of each factor's score under image rotation. Background hue is the highest."}}
-turned = chapter.run(EXPERIMENT, LIVE, views="da:rotation", **settings)
-chapter.figure(show.live_scores({"da:rotation": turned}), records=[turned])
+# %% mystnb={"image": {"alt": "Bars of each latent's score after training on quarter turns, and before training. Background hue is the highest in both."}}
+turn = v2.RandomChoice([v2.RandomRotation((angle, angle)) for angle in (0, 90, 180, 270)])
+chapter.figure(show.factor_scores({"quarter turns": probe(train(turn)), "untrained": untrained}))
 
 # %% [markdown]
 # ```{solution-end}

@@ -116,6 +116,17 @@ NAMES: dict[str, dict[str, str]] = {
         "reach": "papers.icm.summaries:reach",
         "standing": "papers.icm.ranking:standing",
     },
+    "papers.content_style.figures.images": {
+        "overtaking_step": "papers.content_style.images.reading:overtaking_step"
+    },
+    "papers.content_style.figures.numerical": {
+        "SETTINGS": "papers.content_style.names:NUMERICAL_SETTINGS",
+        "means": "papers.content_style.experiments.numerical.reading:means",
+        "scores": "papers.content_style.experiments.numerical.reading:scores",
+    },
+    "papers.content_style.figures.output_size": {
+        "style_directions": "papers.content_style.experiments.numerical.reading:style_directions"
+    },
     "papers.icm.models.networks": {"ImageEncoder": "papers.icm.models.networks:Encoder"},
     "papers.icm.reading": {"Trial": "papers.icm.reading:ShiftRun"},
     "report.claims": {

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from blockid.experiments.registry import get_table
-from blockid.papers.content_style.experiments.numerical import EXPERIMENT, Simulation
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT, Simulation, reading
 from blockid.papers.content_style.figures import numerical, output_size, setting
 
 
@@ -14,7 +14,7 @@ def test_each_half_of_block_identification_catches_its_own_failure():
 
 def test_the_linear_bound_is_what_principal_components_score():
     config = EXPERIMENT.configure("smoke", process="statistical", output_size=2, steps=0)
-    bound = output_size.linear_bound(EXPERIMENT.run(config, "cpu"))
+    bound = reading.linear_bound(EXPERIMENT.run(config, "cpu"))
     content = Simulation(config, torch.device("cpu")).process.sample(50_000)[:, :5].numpy()
     variances = np.linalg.svd(content / content.std(0), compute_uv=False) ** 2
     assert bound == pytest.approx(variances[:2].sum() / variances.sum(), abs=0.01)
@@ -23,7 +23,7 @@ def test_the_linear_bound_is_what_principal_components_score():
 
 def test_a_diverged_live_run_is_shown_as_such():
     record = EXPERIMENT.run(EXPERIMENT.configure("smoke", learning_rate=1e30), "cpu")
-    assert list(numerical.scores({"live": record}).index) == ["live (diverged)"]
+    assert list(reading.scores({"live": record}).index) == ["live (diverged)"]
     assert "diverged" in numerical.live_run(record).axes[1].texts[0].get_text()
 
 
@@ -45,7 +45,7 @@ def test_a_table_without_records_draws_no_points(draw, table, monkeypatch):
 
 def test_the_steadiest_direction_and_its_shares_agree_with_sampled_pairs():
     config = EXPERIMENT.configure("smoke", process="statistical", steps=0)
-    predicted = output_size.style_directions([EXPERIMENT.run(config, "cpu")])
+    predicted = reading.style_directions([EXPERIMENT.run(config, "cpu")])
     process, generator = Simulation(config, torch.device("cpu")).process, torch.Generator()
     z = process.sample(200_000, generator.manual_seed(0))
     s, change = z[:, 5:].numpy(), (process.change_style(z, generator) - z)[:, 5:].numpy()

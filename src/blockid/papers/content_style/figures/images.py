@@ -1,7 +1,6 @@
 """Figures of the image experiments."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,8 +10,9 @@ from matplotlib.figure import Figure
 
 from blockid.experiments.tables import TableResult
 from blockid.papers.content_style.images.claims import ceilings
-from blockid.papers.content_style.images.tables import POOLED
+from blockid.papers.content_style.images.reading import by_batch_and_temperature, control_scores
 from blockid.report import style
+from blockid.report.names import plain_name
 from blockid.report.widgets import Chooser, Select, chooser
 from blockid.results.record import Record
 
@@ -20,12 +20,12 @@ __all__ = [
     "against_ceilings",
     "choose_views",
     "during_training",
+    "factor_scores",
     "heat_maps",
     "layer_scores",
     "live_scores",
     "matching",
     "negatives",
-    "overtaking_step",
     "side_by_side",
 ]
 
@@ -34,6 +34,15 @@ _FOLLOWED = ("class", "background_hue", "object_hue", "spotlight_hue", "object_y
 
 def _label(name: str) -> str:
     return name.replace("_", " ")
+
+
+def _short(views: str) -> str:
+    return plain_name(views).replace("colour distortion", "colour").replace("quarter ", "")
+
+
+def _with_code(name: str) -> str:
+    """A kind of view in plain words, then as the commands spell it."""
+    return name if plain_name(name) == name else f"{plain_name(name)} ({name})"
 
 
 def _heat_map(axes: Axes, grid: pd.DataFrame, title: str, signed: bool = False) -> None:
@@ -47,7 +56,7 @@ def _heat_map(axes: Axes, grid: pd.DataFrame, title: str, signed: bool = False) 
             text = str(round(100 * value))
             axes.text(column, row, text, ha="center", va="center", size=6, c=ink, in_layout=False)
     axes.set_xticks(range(grid.shape[1]), map(_label, grid.columns), rotation=90, size=7)
-    axes.set_yticks(range(len(grid)), grid.index, size=7)
+    axes.set_yticks(range(len(grid)), map(_short, grid.index), size=7)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.set_title(title)
@@ -67,10 +76,7 @@ def side_by_side(grids: Mapping[str, pd.DataFrame]) -> Figure:
 def heat_maps(result: TableResult, controls: TableResult, row: str = "untrained") -> Figure:
     """Ours, the paper's and their difference, above one row of ``controls``."""
     ours, published = result.grid(), result.grid("published_mean")
-    untrained = {column: controls.mean(row, column) for column in controls.frame["column"]}
-    for pooled, axes in POOLED.items():
-        untrained[pooled] = float(np.mean([controls.mean(row, axis) for axis in axes]))
-    ours.loc["untrained encoder"] = pd.Series(untrained)
+    ours.loc["untrained encoder"] = control_scores(controls, row)
     name = "our stand-in" if result.table.stand_in(result.profile) else "ours"
     return side_by_side({name: ours, "published": published.reindex(ours.index)})
 
@@ -87,24 +93,37 @@ def _bars(series: Mapping[str, tuple[pd.Series, str]]) -> tuple[Figure, Axes]:
     for index, (name, (values, colour)) in enumerate(series.items()):
         places = np.arange(len(values)) + (index + 0.5) * width - 0.4
         hatch = "///" if index % 2 else None
-        axes.bar(places, values.clip(lower=0), width, label=name, fc=colour, ec="w", hatch=hatch)
+        heights, label = values.clip(lower=0), plain_name(name)
+        bars = axes.bar(places, heights, width, label=label, fc=colour, ec="w", hatch=hatch)
+        if len(series) <= 2:  # more leave no room for the values
+            texts = [
+                f"{round(value, 2) + 0.0:.2f}" if np.isfinite(value) else "" for value in values
+            ]
+            axes.bar_label(bars, texts, size=7, padding=2)
         axes.set_xticks(range(len(values)), [n.replace("_", "\n") for n in values.index], size=8)
-    axes.set(ylim=(0, 1.05), ylabel="accuracy or $R^2$")
+    axes.set(ylim=(0, 1.1), ylabel="accuracy or $R^2$")
     return figure, axes
+
+
+def factor_scores(scores: Mapping[str, Mapping[str, float]]) -> Figure:
+    """Bars of each factor's score, for some named encoders."""
+    series = {
+        name: (pd.Series(values, dtype=float), colour)
+        for (name, values), colour in zip(scores.items(), style.PALETTE[2:], strict=False)
+    }
+    figure, _ = _bars(series)
+    figure.legend(loc="outside upper center", ncols=len(series))
+    return figure
 
 
 def live_scores(records: Mapping[str, Record], layer: str = "output") -> Figure:
     """Each factor's score in some runs. A run that did not end well says so."""
-    series = {
-        name if record.status == "ok" else f"{name} ({record.status})": (
-            pd.Series(record.scores.get(layer, {}), dtype=float),
-            colour,
-        )
-        for (name, record), colour in zip(records.items(), style.PALETTE[2:], strict=False)
-    }
-    figure, _ = _bars(series)
-    figure.legend(loc="outside upper center", ncols=len(records))
-    return figure
+    return factor_scores(
+        {
+            name if run.status == "ok" else f"{name} ({run.status})": run.scores.get(layer, {})
+            for name, run in records.items()
+        }
+    )
 
 
 def layer_scores(record: Record) -> Figure:
@@ -137,12 +156,15 @@ def choose_views(result: TableResult) -> Chooser:
         return figure
 
     def describe(views: str) -> str:
-        kept = ", ".join(map(_label, published.columns[published.loc[views] >= 0.5]))
-        return f"Bars of each factor's score under {views}. The paper keeps: {kept}."
+        scores = "; ".join(
+            f"{_label(factor)} {ours.loc[views, factor]:.2f} and {published.loc[views, factor]:.2f}"
+            for factor in ours
+        ).replace("nan and", "not run and")
+        return f"Bars of the scores under {plain_name(views)}, ours and published: {scores}."
 
     rows = ours.index[:2] if result.profile == "smoke" else ours.index
     caption = " ".join(["Choose the views to see which factors survive.", *result.warnings()])
-    return chooser(draw, Select("Views", rows), alt=describe, caption=caption)
+    return chooser(draw, Select("Views", rows, text=_with_code), alt=describe, caption=caption)
 
 
 def against_ceilings(result: TableResult) -> Figure:
@@ -172,21 +194,12 @@ def negatives(result: TableResult) -> Figure:
         "hues (style), mean": "hue",
     }
     figure, panels = plt.subplots(1, 4, figsize=(style.WIDTH, 2.8), sharey=True)
-    finished = [record for record in result.records if record.scores]
-    temperatures = sorted({record.config["temperature"] for record in finished}, reverse=True)
-    batches = sorted({record.config["batch_size"] for record in finished})
     for axes, (title, part) in zip(panels, groups.items(), strict=True):
-        for temperature, marker in zip(temperatures, style.MARKERS, strict=False):
-            points: dict[int, Any] = {
-                r.config["batch_size"]: np.mean(
-                    [score for name, score in r.scores["output"].items() if part in name]
-                )
-                for r in finished
-                if r.config["temperature"] == temperature
-            }
-            axes.plot(pd.Series(points).sort_index(), marker=marker, label=f"τ = {temperature:g}")
+        scores = by_batch_and_temperature(result, part)
+        for temperature, marker in zip(scores, style.MARKERS, strict=False):
+            axes.plot(scores[temperature].dropna(), marker=marker, label=f"τ = {temperature:g}")
         axes.set_xscale("log", base=2)
-        axes.set_xticks(batches, map(str, batches))
+        axes.set_xticks(scores.index, map(str, scores.index))
         axes.set(title=title, xlabel="pairs in a batch", ylim=(-0.05, 1.05))
     panels[0].set(ylabel="accuracy or $R^2$")
     _legend_or_notice(figure, panels[0])
@@ -204,19 +217,6 @@ def during_training(result: TableResult) -> Figure:
     axes.set(xlabel="step", ylabel="accuracy or $R^2$", ylim=(-0.05, 1.05))
     _legend_or_notice(figure, axes)
     return figure
-
-
-def overtaking_step(result: TableResult) -> str:
-    """A phrase that says from which probe on the class scores above every hue."""
-    if not result.records:
-        return "has not been measured"
-    curves = result.records[0].curves
-    probed = pd.DataFrame({name: curves.get(name, []) for name in ("probe_step", *_FOLLOWED[:4])})
-    ahead = probed["class"] > probed[list(_FOLLOWED[1:4])].max(axis=1)
-    stays = ahead[::-1].cummin()[::-1]
-    if not stays.any():
-        return "is not reached"
-    return f"comes by step {probed['probe_step'][stays].iloc[0]:,.0f}"
 
 
 def _legend_or_notice(figure: Figure, axes: Axes) -> None:

@@ -1,9 +1,8 @@
-"""Figures and frames of the numerical experiment and its controls."""
+"""Figures of the numerical experiment and its controls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -13,47 +12,7 @@ from blockid.report import style
 from blockid.report.panels import cell_values, cloud, panels
 from blockid.results.record import Record
 
-__all__ = ["SETTINGS", "controls", "live_run", "means", "plane", "scores"]
-
-_SCORES = {
-    "content": "content from code",
-    "style": "style from code",
-    "style_from_content": "ceiling for style",
-    "code_from_content": "code from content",
-}
-#: Labels for the table of what ``laptop`` changes.
-SETTINGS = {
-    "steps": "Steps",
-    "batch_size": "Pairs in a batch, K",
-    "hidden": "Hidden widths",
-    "whiten": "Whitened input",
-    "optimiser": "Optimiser",
-    "learning_rate": "Learning rate",
-    "schedule": "Schedule",
-    "temperature": "Temperature",
-    "negatives": "Negatives",
-    "condition_draws": "Matrices drawn to bound the mixing's condition number",
-    "condition_rank": "Rank, among them, of the bound",
-    "fit_rows": "Rows that fit a probe",
-    "test_rows": "Rows that score it",
-    "controls": "Untrained and reverse controls",
-}
-
-
-def scores(records: Mapping[str, Record]) -> pd.DataFrame:
-    """One row of kernel R² for each named run. A run that did not end well says so."""
-    rows = {
-        name if record.status == "ok" else f"{name} ({record.status})": {
-            column: record.scores.get(key) for key, column in _SCORES.items()
-        }
-        for name, record in records.items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index", dtype=float)
-
-
-def means(result: TableResult, column: str) -> pd.Series:
-    """Our mean in one column for each of the four processes; NaN where it was not run."""
-    return pd.Series({process: result.mean(process, column) for process in PROCESSES})
+__all__ = ["controls", "live_run", "plane"]
 
 
 def plane(record: Record) -> Figure:

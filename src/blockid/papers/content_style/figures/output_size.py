@@ -8,51 +8,25 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.linalg import eigh
 
 from blockid.data.numerical import PROCESSES
 from blockid.experiments.tables import TableResult
-from blockid.papers.content_style.experiments.numerical import NumericalConfig
+from blockid.papers.content_style.experiments.numerical.reading import (
+    code_size,
+    finished,
+    linear_bound,
+)
 from blockid.report import style
 from blockid.report.panels import cloud, panels
 from blockid.results.record import Record
 
 __all__ = [
     "by_size",
-    "finished",
-    "linear_bound",
     "predictions",
     "principal_axes",
     "spare_coordinate",
-    "style_directions",
     "thin_content",
 ]
-
-
-def finished(result: TableResult, row: str | None = None) -> list[Record]:
-    """The records of a table, or of one of its rows, that did not diverge."""
-    return [
-        run.record
-        for run in result.runs
-        if run.record.status != "diverged" and row in (None, run.row)
-    ]
-
-
-def _size(record: Record) -> int:
-    return int(record.config["output_size"] or record.config["content_size"])
-
-
-def linear_bound(record: Record) -> float:
-    """The best content score of any linear code of this run's size.
-
-    The score averages standardised coordinates, so it is the share of the correlation matrix's
-    trace that its leading eigenvalues make up.
-    """
-    count = record.config["content_size"]
-    covariance = np.array(record.details["latent_covariance"])[:count, :count]
-    scale = np.sqrt(covariance.diagonal())
-    eigenvalues = np.linalg.eigvalsh(covariance / np.outer(scale, scale))[::-1]
-    return float(eigenvalues[: _size(record)].sum() / count)
 
 
 def _trend(
@@ -87,11 +61,11 @@ def by_size(result: TableResult) -> Figure:
     for axes, process in zip(row, PROCESSES, strict=True):
         records = finished(result, process)
         axes.axvspan(5, 10.5, color="0.94")
-        _trend(axes, records, _size, _score("content"), "o-", style.CONTENT, "content")
-        _trend(axes, records, _size, _score("style"), "s-", style.STYLE, "style")
-        _trend(axes, records, _size, linear_bound, ":", style.PUBLISHED, "best linear code")
+        _trend(axes, records, code_size, _score("content"), "o-", style.CONTENT, "content")
+        _trend(axes, records, code_size, _score("style"), "s-", style.STYLE, "style")
+        _trend(axes, records, code_size, linear_bound, ":", style.PUBLISHED, "best linear code")
         ceiling = _score("style_from_content")
-        _trend(axes, records, _size, ceiling, "--", style.CONTROL, "ceiling for style")
+        _trend(axes, records, code_size, ceiling, "--", style.CONTROL, "ceiling for style")
         axes.set(
             title=process, xlabel="size of the code", xticks=[1, 3, 5, 7, 10], xlim=(0.5, 10.5)
         )
@@ -163,35 +137,8 @@ def principal_axes(result: TableResult) -> Figure:
     return figure
 
 
-def style_directions(records: Iterable[Record]) -> pd.DataFrame:
-    r"""Each style coordinate's score, beside what it would be if the code held one direction.
-
-    The steadiness of a direction :math:`v` is :math:`v^T \Sigma_s v / v^T D v`, where :math:`D` is
-    the second moment of the masked change. A code that holds :math:`v^T s` explains the share
-    :math:`(\Sigma_s v)_i^2 / (v^T \Sigma_s v \, \Sigma_{s,ii})` of coordinate :math:`i`. The
-    direction of greatest variance is the rival prediction.
-    """
-    rows = []
-    for record in records:
-        config = NumericalConfig(**record.config)
-        start, chance = config.content_size, config.dependence.change_probability
-        covariance = np.array(record.details["latent_covariance"])[start:, start:]
-        change = np.array(record.details["change_covariance"])
-        masked = chance**2 * change + chance * (1 - chance) * np.diag(change.diagonal())
-        steadiness, steady = eigh(covariance, masked)
-        directions = np.stack([steady[:, -1], eigh(covariance)[1][:, -1]], axis=1)
-        shared = covariance @ directions
-        shares = shared**2 / (directions * shared).sum(0) / covariance.diagonal()[:, None]
-        for measured, predicted in zip(
-            record.details["by_coordinate"]["style"], shares, strict=True
-        ):
-            rows.append((record.seed, steadiness[-1], measured, *predicted))
-    columns = ["seed", "steadiness", "measured", "steadiest", "widest"]
-    return pd.DataFrame(rows, columns=columns, dtype=float)
-
-
 def predictions(directions: pd.DataFrame) -> Figure:
-    """The measured scores of :func:`style_directions` against its two predictions."""
+    """The measured scores of ``reading.style_directions`` against its two predictions."""
     figure, both = panels(1, 2, 3.4, sharey=True)
     for axes, name in zip(both, ("steadiest", "widest"), strict=True):
         axes.plot([0, 1], [0, 1], color=style.CONTROL, linewidth=0.8)

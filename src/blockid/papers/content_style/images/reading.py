@@ -1,0 +1,47 @@
+"""What the chapters read from the image experiments' records, besides the tables' cells."""
+
+import numpy as np
+import pandas as pd
+
+from blockid.experiments.tables import TableResult
+from blockid.papers.content_style.images.tables import POOLED
+
+__all__ = ["by_batch_and_temperature", "control_scores", "overtaking_step"]
+
+_HUES = ("background_hue", "object_hue", "spotlight_hue")
+
+
+def control_scores(controls: TableResult, row: str) -> pd.Series:
+    """One row of a table of controls, with the pooled columns of Table 1 added."""
+    scores = {column: controls.mean(row, column) for column in controls.frame["column"]}
+    for pooled, axes in POOLED.items():
+        scores[pooled] = float(np.mean([controls.mean(row, axis) for axis in axes]))
+    return pd.Series(scores)
+
+
+def by_batch_and_temperature(result: TableResult, part: str) -> pd.DataFrame:
+    """The mean score of the factors with ``part`` in their name; the hottest column is first."""
+    runs = [
+        (
+            record.config["batch_size"],
+            record.config["temperature"],
+            np.mean([score for name, score in record.scores["output"].items() if part in name]),
+        )
+        for record in result.records
+        if record.scores
+    ]
+    frame = pd.DataFrame(runs, columns=["batch", "temperature", "score"])
+    return frame.pivot(index="batch", columns="temperature", values="score").iloc[:, ::-1]
+
+
+def overtaking_step(result: TableResult) -> str:
+    """A phrase that says from which probe on the class scores above every hue."""
+    if not result.records:
+        return "has not been measured"
+    curves = result.records[0].curves
+    probed = pd.DataFrame({name: curves.get(name, []) for name in ("probe_step", "class", *_HUES)})
+    ahead = probed["class"] > probed[list(_HUES)].max(axis=1)
+    stays = ahead[::-1].cummin()[::-1]
+    if not stays.any():
+        return "is not reached"
+    return f"comes by step {probed['probe_step'][stays].iloc[0]:,.0f}"
