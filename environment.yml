@@ -1,4 +1,4 @@
-# An alternative to `make book`:
+# An alternative to `make book`, and the lightest install on a machine without a GPU:
 #   conda env create -f environment.yml && conda activate blockid && blockid build
 name: blockid
 channels:
@@ -26,4 +26,4 @@ dependencies:
   - papermill>=2.6
   - pip
   - pip:
-      - --editable .[book]
+      - --editable .[book,sweep]

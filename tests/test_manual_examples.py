@@ -31,6 +31,8 @@ NOT_RUN = {
     "OMP_NUM_THREADS=1 dask worker": "joins that cluster",
     "make book": "downloads 7 GB of packages",
     "make test": "runs these tests",
+    "make gpu": "needs a GPU; `benchmarks/test_gpu.py` tests its logic",
+    "conda": "downloads packages",
 }
 
 #: What is replaced in a page's Python examples to make them small.

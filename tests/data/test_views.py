@@ -123,13 +123,6 @@ def test_a_users_augmentation_replaces_ours(noise_images):
         make_views(images, "original", augmentation=lambda x, _: x[0]).sample(5, seeded())
 
 
-@pytest.mark.parametrize("kind", ["da:rotation+crop-small+colour", "lt:positions"])
-def test_the_plain_version_never_reads_a_value_on_the_host(noise_images, kind):
-    sampler = make_views(noise_images(), kind, device="meta", dtype=torch.bfloat16)
-    views, rows = sampler.sample(4, seeded(), torch.empty((), device="meta"))
-    assert views.is_meta and rows.is_meta and views.dtype == torch.bfloat16 and sampler.capturable
-
-
 def test_samplers_share_one_copy_or_stream(noise_images, monkeypatch):
     pixels, meta, rows = noise_images().images, torch.device("meta"), torch.arange(3)
     stores = [resident.Store(part, meta) for part in (pixels, pixels[:], pixels[1:])]

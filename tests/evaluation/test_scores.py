@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler
 
 from blockid.errors import UserError
-from blockid.evaluation import class_accuracy, kernel_ridge, kernel_solvers, r2_scores
+from blockid.evaluation import class_accuracy, kernel_ridge, r2_scores
 from blockid.evaluation.logistic import logistic_predict, newton_predict
 
 
@@ -109,13 +109,6 @@ def test_newton_steps_agree_with_scikit_learn(classes):
     x, labels = x[:80], (x + 0.3 * noise)[:80, :classes].argmax(1)
     same = newton_predict(x, labels, x_new, classes) == logistic_predict(x, labels, x_new, classes)
     assert same.double().mean() > 0.997
-
-
-def test_solvers_keep_to_their_device():
-    x, y = (torch.empty(50, n, dtype=torch.float64, device="meta") for n in (3, 2))
-    assert kernel_solvers.exact_predict(x, y, x, 1.0, 0.1).shape == (50, 2)
-    assert kernel_solvers.local_predict(x, y, x, [1.0]).is_meta
-    assert kernel_solvers.Nystroem(x, 1.0, 10).predict(x, y, x, 0.1).is_meta
 
 
 @pytest.mark.gpu

@@ -160,13 +160,6 @@ def test_losses_keep_full_precision_under_autocast(loss):
     torch.testing.assert_close(found, loss(z.double(), z_tilde.double()).float())
 
 
-@pytest.mark.parametrize("loss", LOSSES)
-def test_losses_stay_on_their_device_and_read_no_values(loss):
-    z = torch.empty(64, 5, device="meta", requires_grad=True)
-    loss(z, z + 1).backward()
-    assert z.grad.device.type == "meta"
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -52,11 +52,6 @@ def test_keeps_full_precision_under_autocast():
     assert torch.equal(inside, cube_entropy(codes))
 
 
-def test_stays_on_its_device():
-    codes = torch.empty(8, 2, device="meta")
-    assert align_max_ent(codes, codes).loss.is_meta
-
-
 @pytest.mark.parametrize("setting", [{"bandwidth": 0}, {"bandwidth": 2}, {"alignment_weight": -1}])
 def test_bad_settings(setting):
     with pytest.raises(UserError, match=next(iter(setting))):

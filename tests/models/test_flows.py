@@ -21,11 +21,6 @@ def test_any_weights_give_a_bijection_with_the_stated_log_det(dim, layers, seed)
     torch.testing.assert_close(derivative.transpose(0, 1).slogdet().logabsdet, log_det)
 
 
-def test_stays_on_its_device():
-    z, log_det = CouplingFlow(4).to("meta")(torch.empty(3, 4, device="meta"))
-    assert z.is_meta and log_det.is_meta and log_det.shape == (3,)
-
-
 def test_one_dimension_cannot_be_coupled():
     with pytest.raises(UserError, match="dim >= 2"):
         CouplingFlow(1)

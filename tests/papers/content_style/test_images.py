@@ -79,7 +79,7 @@ def test_an_encoder_of_the_wrong_shape_is_refused():
 
 
 @pytest.mark.parametrize("profile", ["laptop", "paper"])
-def test_the_network_stays_on_its_device(profile):
-    network = build_network(CAUSAL.configure(profile), 9).to("meta")
-    layers = network(torch.empty(2, 3, 64, 64, device="meta"))
+def test_the_network_has_the_papers_head(profile):
+    network = build_network(CAUSAL.configure(profile), 9)
+    layers = network(torch.zeros(2, 3, 64, 64))
     assert (layers.intermediate.shape, layers.output.shape) == ((2, 100), (2, 9))

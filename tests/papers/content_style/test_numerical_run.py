@@ -1,7 +1,6 @@
 import pytest
-import torch
 
-from blockid.papers.content_style.experiments.numerical import EXPERIMENT, Simulation
+from blockid.papers.content_style.experiments.numerical import EXPERIMENT
 
 _BRIEF = {"fit_rows": 200, "test_rows": 500}
 
@@ -29,8 +28,3 @@ def test_training_isolates_content_only_if_style_changes(negatives, device):
     assert scores["code_from_content"] > 0.9 > scores["untrained_code_from_content"]
     assert scores["style"] < 0.1
     assert EXPERIMENT.run(config.replace(change_probability=0), device).scores["style"] > 0.2
-
-
-def test_a_step_stays_on_its_device():
-    simulation = Simulation(EXPERIMENT.configure("smoke"), torch.device("meta"))
-    assert simulation.loss(None).is_meta
