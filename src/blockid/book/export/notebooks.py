@@ -73,7 +73,7 @@ class Exporter:
             if cell.cell_type != "markdown" and (solutions or not in_solution):
                 cells.append(_fold(cell, in_solution))
             if index == 0:
-                parts.append(_STATUS)
+                parts.insert(2, _STATUS)  # after the title and the opening answer
             cells += _text_cells(parts, values)
         cells.append(new_markdown_cell(f"{writer.appendix()}\n\n{_FOLDS_FOR_NBCONVERT}".strip()))
         for index, cell in enumerate(cells):
@@ -177,6 +177,8 @@ def _fold(cell: NotebookNode, in_solution: bool) -> NotebookNode:
         if shown:
             bundles = [o.get("data") or {"text/plain": o.text} for o in shown]
             cell.outputs = [new_output("display_data", prose.folded_outputs(bundles))]
+    if "parameters" in tags:  # JupyterLab shows the first line of a folded cell
+        cell.source = f"# The parameters: open this cell to change them\n{cell.source}"
     hidden = {
         "input": in_solution or bool(tags & _HIDES_INPUT),
         "output": bool(tags & _HIDES_OUTPUT),
