@@ -36,8 +36,10 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "blockid needs Python 3.11 or newer: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
-# The stem is the extra to install.
-$(VENV)/.book $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
-	@echo "Installing blockid[$*] in $(VENV). The first time, this takes a few minutes and about 7 GB."
-	$(PIP) install --quiet --constraint constraints.txt --editable ".[$*]"
+# The book comes with all that the commands under its tables need.
+$(VENV)/.book: EXTRAS := book,sweep,pretrained
+$(VENV)/.dev: EXTRAS := dev
+$(VENV)/.book $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing blockid[$(EXTRAS)] in $(VENV). The first time, this takes a few minutes and about 7 GB."
+	$(PIP) install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
 	@touch $@

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from blockid import plugins
+from blockid import limits, plugins
 from blockid.errors import UserError, unknown
 
 __all__ = ["PROFILES", "Choice", "Config", "Plugin", "Precision", "check_profile", "validate"]
@@ -18,7 +18,7 @@ def _plugin_name(value: Any) -> Any:
     if callable(value):
         return plugins.name_of(value)
     if isinstance(value, str):
-        plugins.load(value)
+        plugins.refresh(value)
     return value
 
 
@@ -60,6 +60,14 @@ class Config(BaseModel):
             name: _coerce(name, value, fields[name].annotation) if name in fields else value
             for name, value in values.items()
         }
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        """The limits go by our settings' names, which may mean something else in a user's own."""
+        ours = (base for base in type(self).__mro__ if base.__module__.startswith("blockid."))
+        for name in getattr(next(ours), "model_fields", ()):
+            limits.check(name, getattr(self, name))
+        return self
 
     def plugin_names(self) -> dict[str, str]:
         """The user's plug-ins in this config, by field."""

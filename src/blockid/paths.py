@@ -5,13 +5,19 @@ from pathlib import Path
 
 import platformdirs
 
-__all__ = ["data_dir", "home", "project_root"]
+__all__ = ["data_dir", "home", "project_root", "records_dir"]
 
 
 def home() -> Path:
-    """The user's records, checkpoints and caches: ``BLOCKID_HOME``, or the platform's cache."""
+    """The user's checkpoints and caches: ``BLOCKID_HOME``, or the platform's cache folder."""
     chosen = os.environ.get("BLOCKID_HOME")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("blockid")
+
+
+def records_dir() -> Path:
+    """The user's records: under ``BLOCKID_HOME``, or in the platform's data folder."""
+    chosen = os.environ.get("BLOCKID_HOME")
+    return (home() if chosen else platformdirs.user_data_path("blockid")) / "records"
 
 
 def data_dir() -> Path:

@@ -1,7 +1,8 @@
 """A user's own encoder, loss or augmentation, named as ``module:callable``.
 
 A plug-in is part of a record's key through a digest of its source, so an edited plug-in trains
-again instead of returning the old result.
+again instead of returning the old result. The digest is always of the code that would run: a named
+plug-in is imported again after an edit, and an object keeps the code that it was made from.
 """
 
 import copy
@@ -11,17 +12,22 @@ import importlib
 import inspect
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from blockid import plugin_sources as sources
 from blockid.errors import UserError
 
-__all__ = ["load", "name_of", "source_digest"]
+__all__ = ["frozen", "load", "name_of", "refresh", "source_digest"]
 
 # Objects passed from Python, which may have no importable name, by "module:name#digest".
 _OBJECTS: dict[str, Callable[..., Any]] = {}
+_FROZEN = ContextVar("frozen plug-ins", default=False)
 
 
 def load(name: str) -> Callable[..., Any]:
@@ -36,9 +42,7 @@ def load(name: str) -> Callable[..., Any]:
         )
     if not module_name or not attribute or module_name.startswith("."):
         raise UserError(f"{name!r} does not name a plug-in. Write it as module:callable.")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    importlib.invalidate_caches()
+    _search_working_folder()
     try:
         found: Any = functools.reduce(
             getattr, attribute.split("."), importlib.import_module(module_name)
@@ -54,21 +58,80 @@ def load(name: str) -> Callable[..., Any]:
     return plugin if inspect.isroutine(plugin) else copy.deepcopy(plugin)
 
 
+def refresh(name: str) -> Callable[..., Any]:
+    """As :func:`load`, but import the plug-in again if any of its modules has been edited."""
+    if name in _OBJECTS or _FROZEN.get():
+        return load(name)
+    _search_working_folder()
+    module = name.partition(":")[0]
+    sources.forget_edited(sources.reach([module], module.partition(".")[0]))
+    plugin = load(name)
+    sources.reach([module], module.partition(".")[0])  # notes the texts that were just imported
+    return plugin
+
+
+@contextmanager
+def frozen() -> Iterator[None]:
+    """Import no plug-in again within the block, so that a run keeps the code that its key names."""
+    token = _FROZEN.set(True)
+    try:
+        yield
+    finally:
+        _FROZEN.reset(token)
+
+
+def _search_working_folder() -> None:
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+
+
 def name_of(plugin: Callable[..., Any]) -> str:
     """Give a Python object a name that :func:`load` resolves in this process."""
     named = plugin if hasattr(plugin, "__qualname__") else type(plugin)
-    name = f"{named.__module__}:{named.__qualname__}#{_digest(plugin)}"
+    name = f"{named.__module__}:{named.__qualname__}#{_digest(plugin, named.__module__)}"
     _OBJECTS[name] = copy.deepcopy(plugin)
     return name
 
 
 def source_digest(name: str) -> str:
-    """A digest of a plug-in's code, its module's text and the values that it has captured."""
-    return _digest(load(name))
+    """A digest of a plug-in's code, the text of its modules and the values that it has captured."""
+    return _digest(refresh(name), name.partition(":")[0])
 
 
-def _digest(plugin: object) -> str:
-    return hashlib.sha256("\0".join(_describe(plugin, {})).encode()).hexdigest()[:16]
+def _digest(plugin: object, module: str) -> str:
+    seen: dict[int, object] = {}
+    parts = list(_describe(plugin, seen))
+    used = [name for value in seen.values() for name in _modules_used(value)]
+    described = set(parts)
+    for name, file in sorted(sources.reach(used, module.partition(".")[0]).items()):
+        text = sources.loaded_source(name, file)
+        if text and repr(text) not in described:
+            parts += [name, repr(text)]
+        if name != "__main__" and not _FROZEN.get() and text != file.read_bytes():
+            warnings.warn(
+                f"{file} has changed since it was imported, and the plug-in runs the earlier code. "
+                "Reload the module, or name the plug-in as module:callable.",
+                stacklevel=2,
+            )
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def _modules_used(value: Any) -> Iterator[str]:
+    """The module that holds ``value``; for a function, also those that it imports or names."""
+    if inspect.ismodule(value):
+        yield value.__name__
+    elif inspect.isroutine(value) or inspect.isclass(value):
+        yield (module := getattr(value, "__module__", None) or "builtins")
+        if inspect.isfunction(value) and not sources.is_library(module):
+            yield from sources.imports(value.__code__, value.__globals__.get("__package__"))
+            names = set(_names(value.__code__))
+            packages = [
+                m.__name__ for m in map(value.__globals__.get, names) if inspect.ismodule(m)
+            ]
+            for package in packages:  # `pkg.mod.f` names only `pkg` among the globals
+                packages += [sub for name in names if (sub := f"{package}.{name}") in sys.modules]
+            yield from packages
 
 
 def _describe(value: Any, seen: dict[int, object]) -> Iterator[str]:
@@ -92,6 +155,10 @@ def _describe(value: Any, seen: dict[int, object]) -> Iterator[str]:
         parts = [value.co_code, value.co_consts, value.co_names]
     elif inspect.ismethod(value):
         parts = [value.__func__, value.__self__]
+    elif isinstance(value, property):
+        parts = [value.fget, value.fset]
+    elif isinstance(value, functools.cached_property):
+        parts = [value.func]
     elif inspect.ismodule(value):
         parts = [value.__name__, _own_source(value.__name__)]
     elif inspect.isroutine(value) or inspect.isclass(value):
@@ -108,7 +175,7 @@ def _definition(value: Any) -> list[Any]:
     """The parts that make up a function or a class. A library's own is known by name alone."""
     module = getattr(value, "__module__", None) or "builtins"
     parts: list[Any] = [module, getattr(value, "__qualname__", None)]
-    if _is_library(module):
+    if sources.is_library(module):
         return parts
     parts.append(_own_source(module))
     if inspect.isclass(value):
@@ -118,23 +185,17 @@ def _definition(value: Any) -> list[Any]:
         used = {name: value.__globals__.get(name) for name in _names(value.__code__)}
         captured = [cell.cell_contents for cell in value.__closure__ or ()]
         parts += [value.__code__, value.__defaults__, value.__kwdefaults__, captured, used]
+    elif hasattr(value, "__wrapped__"):  # a static or class method, or a cached function
+        parts.append(value.__wrapped__)
     return parts
 
 
 def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _is_library(module: str) -> bool:
-    package = module.partition(".")[0]
-    return package in sys.stdlib_module_names or package in ("torch", "numpy", "blockid")
+    return (name for part in sources.nested_code(code) for name in part.co_names)
 
 
 def _own_source(module: str) -> bytes | None:
     file = getattr(sys.modules.get(module), "__file__", None)
-    if _is_library(module) or file is None or not os.path.isfile(file):
+    if sources.is_library(module) or file is None or not os.path.isfile(file):
         return None
-    return Path(file).read_bytes()
+    return sources.loaded_source(module, Path(file))

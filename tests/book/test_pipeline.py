@@ -152,6 +152,17 @@ def test_smoke_sees_no_stored_record(project, executed, tmp_path):
     assert environment["BLOCKID_HOME"] != str(tmp_path / "home")
 
 
+def test_chapters_store_their_records_where_the_commands_do(project, executed, monkeypatch):
+    monkeypatch.delenv("BLOCKID_HOME")
+    for kind in ("data", "cache"):
+        monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda _: project.root / "platform")
+    project.chapter("one")
+    rerun(project, executed)
+    ((_, environment),) = executed
+    assert "BLOCKID_HOME" not in environment
+    assert not (project.root / "out/.blockid/lock").exists()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -18,7 +18,7 @@ SIZES = (2, 3, 2, 1, 2, 4, 5)
 def file(tmp_path, monkeypatch):
     """Each image spells out its factors in its first row."""
     monkeypatch.setitem(mpi3d._VARIANTS, SIZES, "small grid")
-    images = np.zeros((480, 64, 64, 3), np.uint8)
+    images = np.full((480, 64, 64, 3), 30, np.uint8)
     images[:, 0, :7, 1] = list(np.ndindex(SIZES))
     np.savez(tmp_path / "mpi3d_real.npz", images=images)
     return tmp_path / "mpi3d_real.npz"
@@ -81,3 +81,29 @@ def test_damage_is_named_and_leaves_no_cache(file, home, damage, message):
     with pytest.raises(UserError, match=message):
         load(file, count=1)
     assert entries(home) == []
+
+
+@pytest.mark.parametrize(
+    ("first", "rest", "message"),
+    [(0, 0, "black"), (30, 0, "mean colour"), (200, 200, "mean colour"), (30, 30, None)],
+)
+def test_pictures_unlike_the_real_ones_are_refused(file, home, monkeypatch, first, rest, message):
+    monkeypatch.setattr(mpi3d, "SIZES", SIZES)
+    images = np.full((480, 64, 64, 3), rest, np.uint8)
+    images[:40] = first
+    np.savez(file, images=images)
+    if message is None:
+        assert len(load(file, count=1)) == 1
+    else:
+        with pytest.raises(UserError, match=message):
+            load(file, count=1)
+        assert entries(home) == []
+
+
+def test_other_pixels_have_another_digest_and_compression_does_not(file):
+    before, images = mpi3d.identify(file), np.load(file)["images"]
+    np.savez_compressed(file, images=images)
+    assert mpi3d.identify(file) == before
+    images[-1, -1] = 7
+    np.savez(file, images=images)
+    assert mpi3d.identify(file).digest != before.digest

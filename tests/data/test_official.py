@@ -1,15 +1,18 @@
 """Small files in the layout of the official Causal3DIdent archives, written without our writer."""
 
+import dataclasses
 import hashlib
 import io
 import shutil
 import tarfile
+import time
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from blockid.data import official
+from blockid.data.cache import cached
 from blockid.data.images import load_images
 from blockid.errors import UserError
 from blockid.paths import data_dir
@@ -142,3 +145,29 @@ def test_too_large_a_count_is_refused(root):
     load(root, "test")
     with pytest.raises(UserError, match="only 28"):
         load(root, "test", count=29)
+
+
+def test_an_overwritten_picture_is_read_again(root):
+    load(root)
+    Image.new("RGB", (20, 20), (99, 0, 0)).save(root / "trainset/images_0/00000.png")
+    assert load(root).images[0, 0, 0, 0] == 99
+
+
+def test_packing_changes_no_digest(root):
+    unpacked = official.identify(root / "trainset")
+    pack(root)
+    assert official.identify(root / "trainset.tar.gz") == unpacked
+    assert official.identify(root / "testset").digest != unpacked.digest
+
+
+@pytest.mark.parametrize("overwritten", [False, True])
+def test_the_cache_of_the_release_serves_unless_the_files_are_newer(root, home, overwritten):
+    folder = root / "trainset"
+    released = f"causal3dident-official-{official.fingerprint(folder)}-16px-train"
+    contents = official.read(folder, "train", 16, None)
+    cached(released, None, lambda: dataclasses.replace(contents, classes=contents.classes + 10))
+    if overwritten:
+        time.sleep(0.02)
+        Image.new("RGB", (20, 20)).save(folder / "images_1/00000.png")
+    assert load(root).classes[0] == (0 if overwritten else 10)
+    assert not list(home.glob("images/.*"))

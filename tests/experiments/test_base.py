@@ -1,18 +1,24 @@
 import dataclasses
+import errno
 import json
 import os
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 import torch
 
+from blockid.cli import main
 from blockid.config import Config
+from blockid.errors import UserError
 from blockid.experiments.base import Experiment, Outcome
 from blockid.experiments.tables import Job, Table, from_each
 from blockid.papers.content_style.experiments.numerical import EXPERIMENT as NUMERICAL
 from blockid.results import store
+from blockid.training import checkpoint
 
 
 class Dice(Config):
@@ -97,3 +103,46 @@ def test_a_killed_process_resumes_to_the_same_result(home, tmp_path):
     whole = NUMERICAL.run(config, "cpu", recompute=True)
     assert (resumed.scores, resumed.curves) == (whole.scores, whole.curves)
     assert json.loads(resumed.to_json())["format_version"] == 1
+
+
+def test_a_run_leaves_only_its_record_and_clears_abandoned_locks(home, monkeypatch):
+    monkeypatch.setenv("BLOCKID_CHECKPOINT_SECONDS", "0")
+    (home / "checkpoints").mkdir()
+    (home / "checkpoints/icm-killed.lock").touch()
+    record = NUMERICAL.run(NUMERICAL.configure("smoke", steps=2), "cpu")
+    assert {path.name for path in home.glob("*/**/*")} == {"numerical", f"{record.key}.json"}
+
+
+@pytest.mark.parametrize("writes", [0, 2, 4])
+def test_a_full_disk_is_one_line_and_loses_nothing(writes, home, monkeypatch, capsys):
+    """The disk fills at the first checkpoint, at a later one, or at the record."""
+    space = iter(range(writes))
+
+    def fsync(_):
+        if next(space, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    config = NUMERICAL.configure("smoke", steps=4)
+    whole = NUMERICAL.measure(config, "cpu")
+    monkeypatch.setenv("BLOCKID_CHECKPOINT_SECONDS", "0")
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", fsync)
+        assert main(["run", "numerical", "--profile=smoke", "--set=steps=4", "--device=cpu"]) == 2
+    assert "No space left on device). Free" in capsys.readouterr().err.splitlines()[-1]
+    left = [path.name for path in home.glob("checkpoints/**/*")]
+    assert left == ([f"numerical-{whole.key}", "training-cpu.pt"] if writes else [])
+    assert NUMERICAL.run(config, "cpu").scores == whole.scores
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_checkpoint_names_a_write_that_really_fails(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint, "atomic_path", lambda _: nullcontext(Path("/dev/full")))
+    with pytest.raises(UserError, match="No space left"):
+        checkpoint.save(tmp_path / "state.pt", {"x": torch.zeros(10_000)}, {})
+
+
+@pytest.mark.parametrize("text", ["5m", "-1", "nan"])
+def test_a_bad_checkpoint_interval_is_named(text, dice, monkeypatch):
+    monkeypatch.setenv("BLOCKID_CHECKPOINT_SECONDS", text)
+    with pytest.raises(UserError, match=f"BLOCKID_CHECKPOINT_SECONDS='{text}'"):
+        dice.run(Dice())

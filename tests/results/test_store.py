@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from blockid import paths
 from blockid.errors import UserError
 from blockid.files import atomic_path
 from blockid.results import store
@@ -108,3 +109,34 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 def test_values_become_strict_json():
     values = {"a": np.array([1.5, np.nan]), "b": (np.int64(2), float("inf"))}
     assert plain(values) == {"a": [1.5, None], "b": [2, None]}
+
+
+@pytest.fixture
+def platform(tmp_path, monkeypatch):
+    """The platform's data and cache folders, as they are used without BLOCKID_HOME."""
+    monkeypatch.delenv("BLOCKID_HOME")
+    for kind in ("data", "cache"):
+        monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda _, kind=kind: tmp_path / kind)
+    return tmp_path / "data", tmp_path / "cache"
+
+
+def test_records_go_to_the_data_folder_and_those_in_the_cache_are_found(platform):
+    data, cache = platform
+    store.save(make_record("old"), cache / "records")
+    assert store.save(make_record("new")).is_relative_to(data)
+    assert [store.find("demo", key) for key in ("old", "new")] == [
+        make_record("old"),
+        make_record("new"),
+    ]
+    assert paths.home() == cache  # checkpoints and caches stay where the release has them
+
+
+def test_gathering_empties_the_cache_and_replaces_no_record(platform):
+    _, cache = platform
+    store.save(make_record("a", 0.1), cache / "records")
+    store.save(make_record("b", 0.2), cache / "records")
+    store.save(make_record("a", 0.3))
+    assert store.gather() == 2
+    assert not list(cache.glob("records/*/*"))
+    assert [found.record.scores["r2"] for found in store.candidates("demo", "a")] == [0.3, 0.1]
+    assert store.find("demo", "b") == make_record("b", 0.2)

@@ -14,6 +14,8 @@ import torch
 from blockid.cli import main
 from blockid.errors import UserError
 from blockid.papers.content_style.experiments.numerical import EXPERIMENT
+from blockid.results import store
+from blockid.results.record import digest, pack_arrays
 from blockid.sweep import cluster as sweep_cluster
 from blockid.sweep import plan as sweep_plan
 from blockid.sweep import running as sweep
@@ -101,6 +103,33 @@ def test_one_failing_run_does_not_stop_the_others(client, tmp_path, capsys):
     failed, finished = json.loads(capsys.readouterr().out)
     assert (failed["status"], failed["error"]) == ("failed", "KeyError: 'no such thing'")
     assert finished["record"]["scores"]["content"] > 0
+
+
+def test_every_worker_cuts_its_shifts_on_the_callers_reference_run(client):
+    def read_from(results):
+        return {state for _, record, _ in results for state in record.inputs.values()}
+
+    axes = {"clusters": [2, 3]}
+    baselines = sweep_plan.grid("pixels", axes, "smoke", shifts="style", train_size=200)
+    (upstream,) = baselines[0].experiment.inputs(baselines[0].config)
+    first = read_from(sweep.compute(baselines, client, "cpu"))
+    reference = upstream.experiment.lookup(upstream.config)
+    assert first == {digest(reference.files["bands.npz"])}
+
+    # As if it had been recomputed on other hardware, which no worker knows of.
+    other = pack_arrays(style=reference.arrays("bands.npz")["style"] // 2)
+    store.save(reference.model_copy(update={"files": {"bands.npz": other}}))
+    assert read_from(sweep.compute(baselines, client, "cpu")) == {digest(other)}
+
+    last = baselines[0]._replace(experiment=upstream.experiment, config=upstream.config)
+    *results, (_, reference, _) = sweep.compute([*baselines, last], client, "cpu", recompute=True)
+    assert read_from(results) == {digest(reference.files["bands.npz"])} != {digest(other)}
+    assert all(job.experiment.lookup(job.config) == record for job, record, _ in results)
+
+
+def test_a_run_fails_with_its_reference(client):
+    jobs = sweep_plan.grid("pixels", {"train_size": [10**6]}, "smoke", shifts="style")
+    assert "reference run" in sweep.compute(jobs, client, "cpu")[0].error
 
 
 def test_a_worker_with_other_code_is_refused(client, monkeypatch):

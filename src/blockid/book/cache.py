@@ -15,7 +15,8 @@ from nbformat import NotebookNode
 import blockid
 from blockid import paths
 from blockid.book.chapters import ChapterSource, write_notebook
-from blockid.results.store import user_store
+from blockid.files import stamp
+from blockid.results import store
 
 __all__ = ["ChapterCache"]
 
@@ -68,9 +69,9 @@ class ChapterCache:
     def _user_store(self) -> str:
         if not self._reads_user_store:
             return ""
-        records = user_store().rglob("*.json")
-        data_sets = sorted(path.name for path in paths.data_dir().glob("*"))
-        return _digest([*_contents(records), *data_sets])
+        own = (folder for folder in store.stores() if folder != store.shipped_store())
+        records = (path for folder in own for path in folder.rglob("*.json"))
+        return _digest([*_contents(records), stamp(paths.data_dir())])
 
 
 def _shared_inputs(root: Path) -> str:

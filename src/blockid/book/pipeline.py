@@ -11,10 +11,11 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from pathlib import Path
 
 import nbformat
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from blockid import paths
 from blockid.book.cache import ChapterCache
@@ -25,6 +26,7 @@ from blockid.book.stage import listed_chapters, stage
 from blockid.book.toolchain import BuildError, without_colour
 from blockid.config import check_profile
 from blockid.errors import UserError, unknown
+from blockid.files import locked
 
 __all__ = ["build"]
 
@@ -67,9 +69,9 @@ def build(
     site, work = out / "html", out / ".blockid"
     if site.exists() and not (site / ".buildinfo").exists() and _holds_something(site):
         raise UserError(f"{site} exists and is not a built book; move it or choose another --out")
+    lock = ExitStack()
     try:
-        work.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(work / "lock").acquire(timeout=0)
+        lock.enter_context(locked(work / "lock", wait=False))
     except Timeout:
         raise UserError(
             f"another build is writing to {out}; wait or choose another --out"
@@ -142,8 +144,9 @@ def _execute_stale(
     notices: set[str] = set()
     with tempfile.TemporaryDirectory(prefix="blockid-home-") as empty:
         # Kernels run in folders of their own, where a relative path would mean something else.
-        environment = {"BLOCKID_HOME": str(paths.home().resolve())}
-        environment["BLOCKID_DATA"] = str(paths.data_dir().resolve())
+        environment = {"BLOCKID_DATA": str(paths.data_dir().resolve())}
+        if os.environ.get("BLOCKID_HOME"):  # setting it would move the records to the cache
+            environment["BLOCKID_HOME"] = str(paths.home().resolve())
         if profile == "smoke":
             environment = {"BLOCKID_HOME": empty, "BLOCKID_SHIPPED": "0"}
             environment["BLOCKID_DATA"] = str(Path(empty, "data"))

@@ -2,10 +2,10 @@
 
 import argparse
 import sys
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from blockid.errors import UserError
+from blockid.results.formatting import flat_scores
 
 HELP = "run one experiment, or show its stored record"
 
@@ -54,17 +54,10 @@ def main(args: argparse.Namespace) -> int:
             f"{record.experiment} {record.key}: seed {record.seed}, {record.status}, "
             f"{record.wall_seconds:.0f} s on {record.hardware}"
         )
-        lines = dict(_flatten(record.scores))
-        for name, text in lines.items():
+        lines = flat_scores(record.scores)
+        for name, value in lines.items():
+            text = f"{value:6.3f}" if isinstance(value, float) else str(value)
             print(f"  {name:<{max(map(len, lines))}}  {text}")
     if record.status != "ok":
         print(f"blockid: the run {record.status}; try a lower learning rate", file=sys.stderr)
     return 1 if record.status == "diverged" else 0
-
-
-def _flatten(scores: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in scores.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, f"{value:6.3f}" if isinstance(value, float) else str(value)

@@ -43,12 +43,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     """Run the sweep. The status is 1 if any run failed."""
     _check(args)
+    from blockid.experiments.inputs import held
     from blockid.sweep import cluster as sweep_cluster
     from blockid.sweep import plan as sweep_plan
     from blockid.sweep import running as sweep
 
     jobs = sweep_plan.plan(args.names, args.profile)
-    results = [sweep.Result(job, job.experiment.lookup(job.config)) for job in jobs]
+    with held():
+        results = [sweep.Result(job, job.experiment.lookup(job.config)) for job in jobs]
     stored = sum(result.record is not None for result in results)
     if args.recompute:
         results = [sweep.Result(job, None) for job in jobs]

@@ -10,22 +10,21 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from blockid.errors import UserError
-from blockid.files import set_aside
+from blockid.files import scratch_folder, set_aside, statuses, tidy
 from blockid.paths import home
 
-__all__ = ["Batch", "Contents", "cached", "open_images"]
+__all__ = ["Batch", "Contents", "adopt", "cached", "open_images"]
 
 #: Some rows' numbers, and their uint8 images ``(n, 3, size, size)``.
 Batch = tuple[Iterable[int], NDArray[np.uint8]]
@@ -59,13 +58,12 @@ def cached(stem: str, count: int | None, build: Callable[[], Contents]) -> Entry
         return entry
     folder = root / f"{stem}-{count or 'all'}"
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / f".{folder.name}.lock"):
+        tidy(root)
+        with scratch_folder(root, folder.name) as scratch:
             if entry := _find(root, stem, count):  # another process built it while we waited
                 return entry
-            contents = build()
-            with _staged(folder) as scratch:
-                _write(scratch, contents)
+            _write(scratch, build())
+            scratch.rename(folder)
     except OSError as error:
         raise UserError(
             f"Could not cache images in {root}: {error}. "
@@ -74,17 +72,13 @@ def cached(stem: str, count: int | None, build: Callable[[], Contents]) -> Entry
     return _read(folder)
 
 
-@contextmanager
-def _staged(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder, which becomes ``folder`` if the block succeeds."""
-    scratch = folder.with_name(f".{folder.name}.partial")
-    shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-        scratch.rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+def adopt(old_stem: str, stem: str, source: Path) -> None:
+    """Rename the entries of ``old_stem`` that were made after the last change to ``source``."""
+    for folder in (home() / "images").glob(f"{old_stem}-*"):
+        with suppress(OSError):
+            changed = max(max(s.st_mtime_ns, s.st_ctime_ns) for _, s in statuses(source))
+            if changed <= (folder / "about.json").stat().st_mtime_ns:
+                folder.rename(folder.with_name(stem + folder.name.removeprefix(old_stem)))
 
 
 def open_images(path: Path) -> NDArray[np.uint8]:

@@ -19,10 +19,10 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
 
-from filelock import FileLock
 from tqdm import tqdm
 
 from blockid.errors import UserError
+from blockid.files import locked
 from blockid.paths import data_dir
 
 __all__ = ["fetch", "verify"]
@@ -66,8 +66,7 @@ def fetch(
         raise UserError(f"{path.name} is missing; it comes from {source}. {by_hand}")
     part = path.with_name(f"{path.name}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f".{path.name}.lock")):
+        with locked(path.with_name(f".{path.name}.lock")):
             if not path.is_file():  # another process may have fetched it while we waited
                 _download(source, part)
                 _accept(part, path, source, checksum, check)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 
 from blockid.data import official
 from blockid.data.causal3dident import CLASSES
 from blockid.data.rendered import Renderer
 from blockid.errors import UserError
+from blockid.files import scratch_folder
+from blockid.limits import IMAGES
 
 __all__ = ["export_causal3dident"]
 
@@ -20,6 +21,8 @@ def export_causal3dident(
     counts = {"train": per_class, "test": test_per_class}
     if min(counts.values()) < 1 or seed < 0:
         raise UserError("Each class needs at least one image, and the seed must be 0 or more.")
+    if max(counts.values()) > (most := IMAGES // len(CLASSES)):
+        raise UserError(f"Each class can have at most {most:,} images; ask for fewer.")
     names = [official.FOLDERS[split] for split in counts]
     for name in names:
         if (out / name).exists():
@@ -27,12 +30,11 @@ def export_causal3dident(
     # This draws a few scenes, so a bad size or mesh is reported before anything is written.
     sets = [renderer.split(split, n * len(CLASSES), seed) for split, n in counts.items()]
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
+        with scratch_folder(out, "render") as scratch:
             for name, contents in zip(names, sets, strict=True):
-                official.write(Path(scratch, name), contents)
+                official.write(scratch / name, contents)
             for name in names:
-                Path(scratch, name).rename(out / name)
+                (scratch / name).rename(out / name)
     except OSError as error:
         raise UserError(
             f"Could not write to {out}: {error}. Free some space, or choose another folder."

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from blockid.data import causal3dident, mpi3d, official
-from blockid.data.cache import cached
+from blockid.data.cache import adopt, cached
 from blockid.data.imageset import ImageSet
 from blockid.data.rendered import COUNTS, SPLITS, Renderer
 from blockid.errors import UserError, unknown
+from blockid.limits import IMAGES
 
-__all__ = ["ImageSet", "load_images"]
+__all__ = ["ImageSet", "identify", "identify_present", "load_images"]
 
 _FACTORS = {"causal3dident": causal3dident.FACTORS, "mpi3d": mpi3d.FACTORS}
+_READERS: dict[str, Any] = {"causal3dident": official, "mpi3d": mpi3d}
 _SOURCES = ("rendered", "official")
 _SIZES = range(8, 225)
 
@@ -61,25 +64,21 @@ def load_images(
             raise unknown(kind, value, choices)
     if not isinstance(size, int | np.integer) or size not in _SIZES:
         raise UserError(f"size must be a whole number from 8 to 224; got {size!r}")
-    if count is not None and (not isinstance(count, int | np.integer) or count < 1):
-        raise UserError(f"count must be a whole number, 1 or more; got {count!r}")
+    if count is not None and (not isinstance(count, int | np.integer) or not 1 <= count <= IMAGES):
+        raise UserError(f"count must be a whole number from 1 to {IMAGES:,}; got {count!r}")
     reshaped = meshes is not None or mesh_frame != "fitted"
     if (reshaped or wrap_hues) and (name, source) != ("causal3dident", "rendered"):
         raise UserError("meshes and wrap_hues apply only to rendered Causal3DIdent; drop them")
     if root is not None and source != "official":
         raise UserError('root names official files; pass source="official" with it')
 
-    size, count, renderer = int(size), count and int(count), None
+    size, count, renderer, label = int(size), count and int(count), None, None
     if source == "official":
-        folder = None if root is None else Path(root).expanduser()
-        if name == "mpi3d":
-            path, read = mpi3d.locate(folder, download), mpi3d.read
-        else:
-            path, read = official.locate(split, folder, download), official.read
-        key, build = (
-            f"{official.fingerprint(path)}-{size}px",
-            partial(read, path, split, size, count),
-        )
+        path = _locate(name, split, None if root is None else Path(root).expanduser(), download)
+        digest, label, _ = _READERS[name].identify(path)
+        key, build = f"{digest}-{size}px", partial(_READERS[name].read, path, split, size, count)
+        released = f"{name}-{source}-{official.fingerprint(path)}-{size}px-{split}"
+        adopt(released, f"{name}-{source}-{key}-{split}", path)
     else:
         count = count or COUNTS[split]
         shapes = None if meshes is None else Path(meshes).expanduser().resolve()
@@ -93,5 +92,29 @@ def load_images(
     images, factors, classes, about = cached(f"{name}-{source}-{key}-{split}", count, build)
     mean, std = tuple(about["mean"]), tuple(about["std"])
     return ImageSet(
-        images, factors, classes, _FACTORS[name], about["label"], mean, std, renderer=renderer
+        images,
+        factors,
+        classes,
+        _FACTORS[name],
+        label or about["label"],
+        mean,
+        std,
+        renderer=renderer,
     )
+
+
+def identify(name: str, split: str) -> official.Identity:
+    """What the files of a split under ``BLOCKID_DATA`` hold. Missing ones are downloaded."""
+    identity: official.Identity = _READERS[name].identify(_locate(name, split, None, True))
+    return identity
+
+
+def identify_present(name: str, split: str) -> official.Identity | None:
+    """As :func:`identify`, but ``None`` if the files are missing."""
+    return identify(name, split) if _READERS[name].present(split) else None
+
+
+def _locate(name: str, split: str, root: Path | None, download: bool) -> Path:
+    if name == "mpi3d":
+        return mpi3d.locate(root, download)
+    return official.locate(split, root, download)

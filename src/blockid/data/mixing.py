@@ -9,6 +9,7 @@ from torch.nn.functional import leaky_relu
 __all__ = ["Mixing"]
 
 _SLOPE = 0.2
+_BATCH = 1_000  # matrices in memory at once
 
 
 class Mixing(nn.Module):
@@ -30,10 +31,12 @@ class Mixing(nn.Module):
         rank: int = 1,
     ) -> None:
         super().__init__()
-        self.threshold = float(np.sort(np.linalg.cond(_candidates(size, draws, rng)))[rank - 1])
+        counts = (min(_BATCH, draws - start) for start in range(0, draws, _BATCH))
+        conditions = [np.linalg.cond(_candidates(size, count, rng)) for count in counts]
+        self.threshold = float(np.sort(np.concatenate(conditions))[rank - 1])
         accepted: list[NDArray[np.float64]] = []
         while len(accepted) < layers:
-            candidates = _candidates(size, min(draws, 1_000), rng)
+            candidates = _candidates(size, min(draws, _BATCH), rng)
             accepted.extend(candidates[np.linalg.cond(candidates) <= self.threshold])
         self.register_buffer("weights", torch.from_numpy(np.stack(accepted[:layers])).float())
 

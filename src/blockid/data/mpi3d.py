@@ -20,12 +20,12 @@ from PIL import Image
 
 from blockid.data.cache import Batch, Contents
 from blockid.data.download import fetch
-from blockid.data.official import resize
+from blockid.data.official import Identity, resize
 from blockid.data.rendered import COUNTS, describe, in_batches
 from blockid.errors import UserError
 from blockid.paths import data_dir
 
-__all__ = ["FACTORS", "SIZES", "locate", "read", "standin"]
+__all__ = ["FACTORS", "SIZES", "identify", "locate", "present", "read", "standin"]
 
 FACTORS = (
     "object_colour",
@@ -48,16 +48,37 @@ _FILE = "mpi3d_real.npz"
 _URL = f"https://huggingface.co/datasets/waleedgondal/mpi3d/resolve/main/{_FILE}"
 _IMAGE = (64, 64, 3)
 _ROWS_PER_READ = 512
+# The mean colour of the authors' published samples. They are few, hence the wide factor.
+_COLOUR = np.array([29, 40, 32])
+_COLOUR_FACTOR = 3
+
+
+def present(split: str = "train", root: Path | None = None) -> Path | None:
+    """The archive, which holds every split, if it is there. ``root`` may be the file itself."""
+    path = root if root and root.is_file() else (root or data_dir() / "mpi3d") / _FILE
+    return path if path.is_file() else None
 
 
 def locate(root: Path | None, download: bool) -> Path:
     """The archive in ``root``, which may also be the file itself."""
-    path = root if root and root.is_file() else (root or data_dir() / "mpi3d") / _FILE
-    if path.is_file():
+    if path := present(root=root):
         return path
     if root is not None:
-        raise UserError(f"{path} does not exist. Name the file, or the folder that holds it.")
+        raise UserError(
+            f"{root / _FILE} does not exist. Name the file, or the folder that holds it."
+        )
     return fetch(f"mpi3d/{_FILE}", _URL, check=_check, download=download)
+
+
+def identify(path: Path) -> Identity:
+    """Check the start of an archive. Its digest is the pixels' CRC, which reading verifies."""
+    with _stream(path) as (file, sizes):
+        first = np.frombuffer(file.read(_ROWS_PER_READ * math.prod(_IMAGE)), np.uint8)
+    if first.mean() < 1:
+        raise UserError(f"{path} holds black pictures, not MPI3D. Download or copy it again.")
+    with zipfile.ZipFile(path) as archive:
+        crc = archive.getinfo("images.npy").CRC
+    return Identity(f"{crc:08x}x{math.prod(sizes)}", _VARIANTS[sizes], sizes == SIZES)
 
 
 def read(path: Path, split: str, size: int, count: int | None) -> Contents:
@@ -65,6 +86,13 @@ def read(path: Path, split: str, size: int, count: int | None) -> Contents:
     with _stream(path) as (_, sizes):
         rows = _rows(sizes, split, count)
     about = describe(_VARIANTS[sizes], lambda n: _pick(path, _rows(sizes, "train", None)[:n], size))
+    colour = 255 * np.array(about["mean"])
+    low, high = _COLOUR / _COLOUR_FACTOR, _COLOUR * _COLOUR_FACTOR
+    if sizes == SIZES and ((colour < low) | (colour > high)).any():
+        raise UserError(
+            f"{path} has the mean colour {colour.round().astype(int).tolist()}, and MPI3D-real "
+            f"about {_COLOUR.tolist()}. Use the authors' {_FILE}."
+        )
     factors = _factors(rows, sizes)
     return Contents(factors, factors[:, 1], size, _select(path, rows, size), about)
 

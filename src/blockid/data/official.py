@@ -14,22 +14,37 @@ import io
 import json
 import re
 import tarfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from blockid.data.cache import Batch, Contents
 from blockid.data.causal3dident import CLASSES, FACTORS
 from blockid.data.download import fetch, verify
 from blockid.errors import UserError
-from blockid.paths import data_dir
+from blockid.files import atomic_path, stamp
+from blockid.paths import data_dir, home
 
-__all__ = ["FOLDERS", "STATISTICS", "fingerprint", "locate", "read", "resize", "write"]
+__all__ = [
+    "FOLDERS",
+    "STATISTICS",
+    "Identity",
+    "fingerprint",
+    "identify",
+    "locate",
+    "present",
+    "read",
+    "resize",
+    "write",
+]
 
 FOLDERS = {"train": "trainset", "validation": "testset", "test": "testset"}
 
@@ -42,19 +57,36 @@ _PER_CLASS = {"trainset": 36_000, "testset": 3_600}
 #: The channel means and deviations with which the paper standardises the official images.
 STATISTICS = {"mean": [0.4327, 0.2689, 0.2839], "std": [0.1201, 0.1457, 0.1082]}
 _MARKER = "blockid.json"  # says that a folder holds our renders
+_SIGNATURE = "rendered by blockid"  # says so in each PNG, in case the marker is left behind
+_SIDE = 224
 _IMAGE = re.compile(r"(?:^|/)images_(\d+)/(\d+)\.png$")
 _LATENTS = re.compile(r"(?:^|/)raw_latents_(\d+)\.npy$")
 _SCENE_UNITS = np.array([2] * 3 + [np.pi / 2] * 7, dtype=np.float32)
 
 
+class Identity(NamedTuple):
+    """What some files hold, wherever they lie and however they are packed."""
+
+    digest: str
+    label: str
+    #: Whether they are the paper's data, as far as can be told.
+    official: bool
+
+
+def present(split: str, root: Path | None = None) -> Path | None:
+    """The folder or archive that holds a split, if there is one."""
+    folder = (root or data_dir() / "causal3dident") / FOLDERS[split]
+    if folder.is_dir():
+        return folder
+    return archive if (archive := folder.with_suffix(".tar.gz")).is_file() else None
+
+
 def locate(split: str, root: Path | None, download: bool) -> Path:
     """The folder or archive that holds a split. Only the default ``root`` is downloaded to."""
+    if path := present(split, root):
+        return path
     name = FOLDERS[split]
-    folder, archive = root or data_dir() / "causal3dident", f"{name}.tar.gz"
-    if (folder / name).is_dir():
-        return folder / name
-    if (folder / archive).is_file():
-        return folder / archive
+    archive = f"{name}.tar.gz"
     if root is not None:
         raise UserError(f"{root} holds neither {name}/ nor {archive}. Name the folder that does.")
     url, checksum = _URL.format(archive), _CHECKSUMS[archive]
@@ -62,23 +94,22 @@ def locate(split: str, root: Path | None, download: bool) -> Path:
 
 
 def fingerprint(path: Path) -> str:
-    """A short name that changes when the file does, or the entries directly in the folder."""
+    """The name under which release 0.1.0 caches a file's images, or a folder's."""
     entries = sorted(path.iterdir()) if path.is_dir() else [path]
     facts = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in entries]
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
+def identify(path: Path) -> Identity:
+    """Check a folder or archive, and say what it holds."""
+    about = _surveyed(path)[1]
+    return Identity(about["digest"], about["label"], about["official"])
+
+
 def read(path: Path, split: str, size: int, count: int | None) -> Contents:
     """Check the folder or archive, and return a split with the classes taking turns."""
-    if path.parent == data_dir() / "causal3dident" and path.is_file():
-        verify(path, _CHECKSUMS[path.name])
-    latents, about = _survey(path)
+    latents, about = _surveyed(path)
     per_class = len(latents)
-    if about is None:
-        whole = per_class == _PER_CLASS[FOLDERS[split]]
-        origin = "official images" if whole else "the user's files in the official layout"
-        about = {"label": f"Causal3DIdent ({origin})", **STATISTICS}
-
     boundary = per_class - per_class // 5
     start, stop = {"test": (0, boundary), "validation": (boundary, per_class)}.get(
         split, (0, per_class)
@@ -109,9 +140,12 @@ def write(folder: Path, contents: Contents) -> None:
         f"images_{k}/{number:0{digits}}.png"
         for k, number in zip(contents.classes, numbers, strict=True)
     ]
+    signed = PngInfo()
+    signed.add_text("Software", _SIGNATURE)
     for rows, images in contents.progress():
         for row, image in zip(rows, images, strict=True):
-            Image.fromarray(image.transpose(1, 2, 0)).save(folder / names[row], compress_level=3)
+            picture = Image.fromarray(image.transpose(1, 2, 0))
+            picture.save(folder / names[row], compress_level=3, pnginfo=signed)
     with (folder / "latents.csv").open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["file", "class", *FACTORS])
@@ -154,14 +188,38 @@ def _guarded(path: Path, action: Callable[[], Any]) -> Callable[[], Any]:
     return run
 
 
-def _survey(path: Path) -> tuple[NDArray[np.float32], dict[str, Any] | None]:
-    """The latents ``(rows per class, 7, 10)``, once every row is known to have its image."""
+def _surveyed(path: Path) -> tuple[NDArray[np.float32], dict[str, Any]]:
+    """The survey reads every byte, so its findings are kept for as long as no file changes."""
+    has_checksum = path.parent == data_dir() / "causal3dident" and path.is_file()
+    kept = home() / "surveys" / f"{stamp(path)}{'-md5' * has_checksum}.npz"
+    with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(kept) as found:
+        return found["latents"], json.loads(found["about"].item())
+    if has_checksum:
+        verify(path, _CHECKSUMS[path.name])
+    latents, about = _survey(path)
+    if has_checksum:
+        about |= {"label": "Causal3DIdent (official images)", "official": True}
+    with suppress(OSError), atomic_path(kept) as scratch:
+        np.savez(scratch, latents=latents, about=json.dumps(about))
+    return latents, about
+
+
+def _survey(path: Path) -> tuple[NDArray[np.float32], dict[str, Any]]:
+    """The latents ``(rows per class, 7, 10)``, once every row is known to have its image.
+
+    Also returns the set's statistics, with the fields of its :class:`Identity`.
+    """
     latents: dict[int, NDArray[np.float32]] = {}
     numbers: dict[int, list[int]] = {}
-    about = None
+    pictures = []
+    about, ours, full_size = None, False, True
     for name, contents in _files(path):
         if match := _IMAGE.search(name):
-            numbers.setdefault(int(match[1]), []).append(int(match[2]))
+            k, number, png = int(match[1]), int(match[2]), contents()
+            numbers.setdefault(k, []).append(number)
+            pictures.append((k, number, hashlib.sha256(png).digest()))
+            ours |= _SIGNATURE.encode() in png[:100]
+            full_size &= png[16:24] == 2 * _SIDE.to_bytes(4)  # the header's width and height
         elif match := _LATENTS.search(name):
             latents[int(match[1])] = _parse_latents(contents(), f"{name} in {path}")
         elif Path(name).name == _MARKER:
@@ -178,7 +236,18 @@ def _survey(path: Path) -> tuple[NDArray[np.float32], dict[str, Any] | None]:
     counts = [len(latents[k]) for k in range(len(CLASSES))]
     if len(set(counts)) > 1:
         raise UserError(f"The classes in {path} have unequal counts, {counts}. Make them equal.")
-    return np.stack([latents[k] for k in range(len(CLASSES))], axis=1), about
+    stacked = np.stack([latents[k] for k in range(len(CLASSES))], axis=1)
+
+    whole = full_size and len(stacked) == _PER_CLASS.get(path.name.partition(".")[0])
+    official = whole and not ours and about is None
+    if about is None:
+        origin = "official images" if official else "the user's files in the official layout"
+        origin += ", by their layout and size alone" * official
+        label = f"{_SIGNATURE} (not the official images)" if ours else f"({origin})"
+        about = {"label": f"Causal3DIdent {label}", **STATISTICS}
+    digest = hashlib.sha256(stacked.tobytes() + repr([about["mean"], about["std"]]).encode())
+    digest.update(b"".join(picture for _, _, picture in sorted(pictures)))
+    return stacked, about | {"digest": digest.hexdigest()[:16], "official": official}
 
 
 def _parse_latents(data: bytes, where: str) -> NDArray[np.float32]:

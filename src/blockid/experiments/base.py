@@ -2,16 +2,21 @@
 
 import shutil
 import time
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import torch
-from filelock import FileLock
 
 from blockid import paths, plugins
 from blockid.config import Config, check_profile, validate
 from blockid.errors import UserError
+from blockid.experiments.inputs import Input, OfficialImages, held, on_other_data
+from blockid.files import locked, tidy
+from blockid.limits import within_memory
 from blockid.results import provenance, store
 from blockid.results.record import Record, Status, digest, plain
 from blockid.training import sharing
@@ -48,6 +53,7 @@ class Experiment(Generic[ConfigT]):
         fingerprint: Changes to ``smoke`` for the tiny run that guards ``revision``. That run needs
             no data set and should agree across CPUs.
         selectors: Settings on which the other values of a profile depend, such as a data set.
+        inputs: The official files and the other runs that a config's run reads.
     """
 
     name: str
@@ -57,6 +63,7 @@ class Experiment(Generic[ConfigT]):
     compute: Callable[[ConfigT, Context], Outcome]
     fingerprint: Mapping[str, Any] = field(default_factory=dict)
     selectors: tuple[str, ...] = ()
+    inputs: Callable[[ConfigT], Iterable[Input]] = lambda config: ()
 
     def configure(self, profile: str = "laptop", /, **changes: Any) -> ConfigT:
         """The profile's config with some values changed, validated."""
@@ -71,43 +78,95 @@ class Experiment(Generic[ConfigT]):
         )
 
     def lookup(self, config: ConfigT) -> Record | None:
-        """The stored record of exactly this config, if there is one."""
-        record = store.find(self.name, self.key(config))
-        if record is None:
-            return None
-        # The key omits defaults, so compare them too, in case one has changed since.
-        wanted = config.model_dump(mode="json")
-        same = all(wanted.get(name, value) == value for name, value in record.config.items())
-        return record if same else None
+        """The stored record of exactly this config and of its inputs as they are, if any."""
+        return self._find(config, self.key(config))
 
     def run(
         self, config: ConfigT, device: str | torch.device = "auto", recompute: bool = False
     ) -> Record:
         """Return the stored record of this config, or compute and store it."""
-        target = resolve_device(device)
-        if not recompute and (record := self.lookup(config)):
-            return record
-        key = self.key(config)
-        folder = paths.home() / "checkpoints" / f"{self.name}-{key}"
-        try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
+        target, key = resolve_device(device), self.key(config)
+        if recompute or (record := self._find(config, key)) is None:
             # A second process that wants the same run waits here, and then finds its record.
-            with sharing.released():
-                lock = FileLock(folder.with_suffix(".lock")).acquire()
-        except OSError as error:
-            raise UserError(
-                f"Cannot write to {paths.home()} ({error.strerror}). Set BLOCKID_HOME to a "
-                "writable folder."
-            ) from error
-        with lock:
-            if not recompute and (record := self.lookup(config)):
-                return record
-            record = self._record(config, key, Context(target, folder, self.name))
-            store.save(record)
-            shutil.rmtree(folder, ignore_errors=True)
+            with self._locked(key):
+                if recompute or (record := self._find(config, key)) is None:
+                    with self._computed(config, key, target) as record:
+                        store.save(record)
+        self._warn_of_data(config, record)
         return record
 
-    def _record(self, config: ConfigT, key: str, context: Context) -> Record:
+    def measure(self, config: ConfigT, device: str | torch.device = "auto") -> Record:
+        """Compute a record afresh, without storing it."""
+        target, key = resolve_device(device), self.key(config)
+        with self._locked(key), self._computed(config, key, target) as record:
+            return record
+
+    def _find(self, config: ConfigT, key: str) -> Record | None:
+        wanted = config.model_dump(mode="json")
+        for found in store.candidates(self.name, key):
+            # The key omits defaults, so compare them too, in case one has changed since.
+            settings = found.record.config.items()
+            same = all(wanted.get(name, value) == value for name, value in settings)
+            if same and all(needed.fits(found) for needed in self.inputs(config)):
+                return found.record
+        return None
+
+    def _warn_of_data(self, config: ConfigT, record: Record) -> None:
+        if on_other_data(record):
+            warnings.warn(
+                f"The files under {paths.data_dir()} are not all official, so this run is no "
+                f"reproduction. It was scored on: {record.details.get('data')}.",
+                stacklevel=3,
+            )
+        if record.inputs is None and any(type(i) is OfficialImages for i in self.inputs(config)):
+            warnings.warn(
+                f"The record {record.key} does not name its data files. Recompute it if they "
+                "have changed.",
+                stacklevel=3,
+            )
+
+    def _checkpoints(self, key: str) -> Path:
+        return paths.home() / "checkpoints" / f"{self.name}-{key}"
+
+    @contextmanager
+    def _locked(self, key: str) -> Iterator[None]:
+        folder = self._checkpoints(key)
+        with ExitStack() as stack:
+            try:
+                tidy(folder.parent)
+                store.user_store().mkdir(parents=True, exist_ok=True)
+                with sharing.released():
+                    stack.enter_context(locked(folder.with_suffix(".lock")))
+            except OSError as error:
+                raise UserError(
+                    f"Cannot write to {error.filename or paths.home()} ({error.strerror}). Set "
+                    "BLOCKID_HOME to a writable folder."
+                ) from error
+            yield
+
+    @contextmanager
+    def _computed(self, config: ConfigT, key: str, device: torch.device) -> Iterator[Record]:
+        """Yield a new record. Its checkpoints are removed only if the block succeeds."""
+        folder = self._checkpoints(key)
+        context = Context(device, folder, self.name)
+        try:
+            with held(), plugins.frozen(), within_memory():
+                inputs = {needed.name: needed.provide(device) for needed in self.inputs(config)}
+                if inputs:  # a run never resumes from one that read something else
+                    context.checkpoints = folder.with_name(f"{folder.name}-{digest(inputs)[:8]}")
+                    with suppress(OSError):  # release 0.1.0 kept them under the key alone
+                        folder.rename(context.checkpoints)
+                    folder = context.checkpoints
+                record = self._record(config, key, inputs, context)
+            yield record
+            shutil.rmtree(folder, ignore_errors=True)
+        finally:
+            with suppress(OSError):
+                folder.rmdir()  # only an empty one
+
+    def _record(
+        self, config: ConfigT, key: str, inputs: dict[str, str], context: Context
+    ) -> Record:
         with sharing.turn(context.device), initial_weights(config.seed):
             started, cpu_started = time.monotonic(), time.process_time()
             outcome = self.compute(config, context)
@@ -127,5 +186,6 @@ class Experiment(Generic[ConfigT]):
             hardware=describe(context.device),
             versions=provenance.versions(),
             commit=provenance.commit(),
+            inputs=inputs,
             files=dict(outcome.files),
         )

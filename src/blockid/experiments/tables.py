@@ -1,7 +1,7 @@
 """A table is a plan of runs and a rule that reads cells from their records."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 
 from blockid.config import Config, check_profile
 from blockid.experiments.base import Experiment
+from blockid.experiments.inputs import held, on_other_data
 from blockid.results.comparison import Observation, side_by_side
 from blockid.results.record import Record
 
@@ -72,16 +73,19 @@ class Table:
     ) -> "TableResult":
         """Fill the table from stored records; with ``train``, compute the missing ones first."""
         runs, missing = [], []
-        for job in self.plan(check_profile(profile)):
-            experiment, config = job.experiment, job.config
-            record = experiment.run(config, device) if train else experiment.lookup(config)
-            if record is None:
-                missing.append(job)
-            else:
-                runs.append(Run(job.row, record))
+        with held():
+            for job in self.plan(check_profile(profile)):
+                experiment, config = job.experiment, job.config
+                record = experiment.run(config, device) if train else experiment.lookup(config)
+                if record is None:
+                    missing.append(job)
+                else:
+                    runs.append(Run(job.row, record))
         observations = list(self.read([run for run in runs if run.record.status != "diverged"]))
         frame = side_by_side(self.name, observations)
-        return TableResult(self, profile, frame, observations, runs, missing)
+        other_data = any(on_other_data(run.record) for run in runs)
+        table = replace(self, stand_in=lambda profile: True) if other_data else self
+        return TableResult(table, profile, frame, observations, runs, missing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +119,11 @@ class TableResult:
         notes = [self.table.caveat(self.profile)]
         if self.profile == "smoke":
             notes.append("The smoke profile only tests the code: these numbers mean nothing.")
+        if other := sum(map(on_other_data, self.records)):
+            notes.append(
+                f"No reproduction: {other} of {len(self.records)} runs read files that are not the "
+                "official ones."
+            )
         if self.missing:
             notes.append(
                 f"{len(self.missing)} of {len(self.missing) + len(self.runs)} runs have no record; "

@@ -1,8 +1,9 @@
-"""Writing results for a reader: lengths of time, and text and tables as LaTeX."""
+"""Writing results for a reader: scores, lengths of time, and text and tables as LaTeX."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-__all__ = ["booktabs", "duration", "latex"]
+__all__ = ["booktabs", "duration", "flat_scores", "latex"]
 
 # pdfLaTeX refuses these characters as they are.
 _MATHS = {"±": r"\pm", "≥": r"\geq", "²": "^2", "×": r"\times"}
@@ -25,6 +26,19 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s" if seconds >= 1 else "under 1 s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+
+
+def flat_scores(scores: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested scores under dotted names.
+
+    >>> flat_scores({"output": {"class": 0.9}, "purity": 1.0})
+    {'output.class': 0.9, 'purity': 1.0}
+    """
+    flat: dict[str, Any] = {}
+    for name, value in scores.items():
+        nested = isinstance(value, Mapping)
+        flat |= flat_scores(value, f"{prefix}{name}.") if nested else {prefix + name: value}
+    return flat
 
 
 def latex(text: str) -> str:

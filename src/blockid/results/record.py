@@ -40,6 +40,8 @@ class Record(BaseModel):
     hardware: str
     versions: dict[str, str]
     commit: str | None
+    #: The state of each data file and other run that it read. Release 0.1.0 did not note them.
+    inputs: dict[str, str] | None = None
     #: Small PNG or NPZ files by name. They are stored beside the JSON, which lists their digests.
     files: dict[str, bytes] = Field(default_factory=dict, exclude=True, repr=False)
 
@@ -50,7 +52,8 @@ class Record(BaseModel):
 
     def to_json(self) -> str:
         """The stored form: one line for each field, ending with a checksum of the others."""
-        body = self.model_dump() | {"files": {n: digest(b) for n, b in self.files.items()}}
+        body = self.model_dump(exclude={"inputs"} if self.inputs is None else None)
+        body["files"] = {name: digest(content) for name, content in self.files.items()}
         body["checksum"] = digest(body)
         lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in body.items())
         return "{\n" + ",\n".join(lines) + "\n}\n"

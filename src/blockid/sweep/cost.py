@@ -43,7 +43,7 @@ def estimate(jobs: Iterable[Job], device_type: str = "cpu") -> list[Cost | None]
 
 def _finished_records(experiment: str) -> list[Record]:
     records = []
-    for folder in (store.user_store(), store.shipped_store()):
+    for folder in dict.fromkeys([*store.stores(), store.shipped_store()]):
         for path in sorted((folder / experiment).glob("*.json")):
             with contextlib.suppress(store.DamagedRecordError, UserError):
                 records.append(store.read(path))

@@ -2,6 +2,7 @@
 
 A worker saves each record in its own store before it replies, and the caller saves it again on
 arrival. They need no common disk, and a finished run survives the loss of either of them.
+A run that reads another's record waits for it and travels with it, so all runs read the same one.
 """
 
 import contextlib
@@ -13,6 +14,7 @@ from tqdm import tqdm
 
 from blockid.errors import UserError
 from blockid.experiments import registry
+from blockid.experiments.inputs import Upstream, held
 from blockid.experiments.tables import Job
 from blockid.results import store
 from blockid.results.record import Record
@@ -34,11 +36,15 @@ class _Order(NamedTuple):
     experiment: str
     config: dict[str, Any]
     key: str
+    recompute: bool
+    #: The keys of the runs that it reads.
+    needs: tuple[str, ...]
 
     @classmethod
-    def of(cls, job: Job) -> "_Order":
-        values = job.config.model_dump(mode="json")
-        return cls(job.experiment.name, values, job.experiment.key(job.config))
+    def of(cls, job: Job, recompute: bool) -> "_Order":
+        values, key = job.config.model_dump(mode="json"), job.experiment.key(job.config)
+        needs = tuple(other.experiment.key(other.config) for other in _upstream(job))
+        return cls(job.experiment.name, values, key, recompute, needs)
 
     def job(self) -> Job:
         experiment = registry.get_experiment(self.experiment)
@@ -49,6 +55,12 @@ class _Order(NamedTuple):
                 "code on the caller and the workers."
             )
         return Job(experiment, config, "")
+
+
+def _upstream(job: Job) -> list[Job]:
+    """The other runs that a job reads."""
+    needed = (other for other in job.experiment.inputs(job.config) if isinstance(other, Upstream))
+    return [Job(other.experiment, other.config, "reference") for other in needed]
 
 
 def label(job: Job) -> str:
@@ -73,13 +85,24 @@ def compute(
     Returns:
         One result for each job, in their order.
     """
-    orders = [_Order.of(job) for job in jobs]
+    orders = [_Order.of(job, recompute) for job in jobs]
     waiting = {order.key: order for order in orders}
     labels = {order.key: label(job) for order, job in zip(orders, jobs, strict=True)}
     records: dict[str, Record] = {}
     errors: dict[str, str] = {}
+    unlisted = list(jobs)
+    while unlisted:
+        for job in _upstream(unlisted.pop(0)):
+            order = _Order.of(job, recompute=False)
+            if order.key in waiting or order.key in records:
+                continue
+            if record := job.experiment.lookup(job.config):
+                records[order.key] = record
+            else:
+                waiting, labels[order.key] = {order.key: order} | waiting, label(job)
+                unlisted.append(job)
     with tqdm(total=len(waiting), desc="sweep", unit="run", smoothing=0) as bar:
-        for key, outcome in _outcomes(waiting, client, device, recompute):
+        for key, outcome in _outcomes(waiting, records, client, device):
             if isinstance(outcome, Record):
                 store.save(outcome)
                 records[key] = outcome
@@ -96,22 +119,44 @@ def compute(
 
 
 def _outcomes(
-    orders: dict[str, _Order], client: Any, device: str, recompute: bool
+    orders: dict[str, _Order], stored: dict[str, Record], client: Any, device: str
 ) -> Iterator[tuple[str, Record | str]]:
-    """Yield each key with its record or error, as soon as it is known."""
+    """Yield each key with its record or error, as soon as it is known.
+
+    ``stored`` holds the records that the orders need and that are not among them.
+    """
     from distributed import KilledWorker, as_completed
 
-    waiting = dict(orders)
-    # Runs that finished after an earlier caller died are still in their workers' stores.
-    reusable = [] if recompute else list(orders.values())
-    for records in client.run(_stored, reusable, on_error="ignore").values():
-        for record in records:
-            if waiting.pop(record.key, None):
-                yield record.key, record
+    waiting, done = dict(orders), dict[str, Record | str](stored)
+    priorities = {key: -index for index, key in enumerate(orders)}
+    running, futures = as_completed(loop=client.loop), {}
+    suspects: list[_Order] = []
 
-    def submit(order: _Order, priority: int = 0) -> Any:
-        name = f"run-{uuid.uuid4().hex}"
-        return client.submit(_run, order, device, recompute, key=name, priority=priority)
+    def upstream(order: _Order) -> list[Record]:
+        return [record for key in order.needs if isinstance(record := done[key], Record)]
+
+    def submit(order: _Order) -> None:
+        name, priority = f"run-{uuid.uuid4().hex}", priorities[order.key]
+        future = client.submit(_run, order, upstream(order), device, key=name, priority=priority)
+        futures[future] = order
+        running.add(future)
+
+    def start_ready() -> Iterator[tuple[str, Record | str]]:
+        while ready := [order for order in waiting.values() if set(order.needs) <= done.keys()]:
+            for order in ready:
+                del waiting[order.key]
+                if len(upstream(order)) < len(order.needs):
+                    done[order.key] = "The reference run that it reads has failed."
+            # Runs that finished after an earlier caller died are still in their workers' stores.
+            if reusable := [o for o in ready if not o.recompute and o.key not in done]:
+                given = [record for order in reusable for record in upstream(order)]
+                for records in client.run(_stored, reusable, given, on_error="ignore").values():
+                    done.update({record.key: record for record in records})
+            for order in ready:
+                if order.key in done:
+                    yield order.key, done[order.key]
+                else:
+                    submit(order)
 
     def outcome(future: Any) -> Record | str:
         try:
@@ -122,34 +167,38 @@ def _outcomes(
             return _describe(error)
         return result
 
-    futures = {submit(order, -index): order for index, order in enumerate(waiting.values())}
-    suspects = []
-    for future in as_completed(futures, loop=client.loop):
-        if future.status == "error" and isinstance(future.exception(), KilledWorker):
-            suspects.append(futures[future])
+    yield from start_ready()
+    while futures or suspects:
+        # Dask blames every run on a worker that dies, so each suspect gets a trial of its own.
+        if alone := not futures:
+            submit(suspects.pop(0))
+        order = futures.pop(future := next(running))
+        if not alone and future.status == "error" and isinstance(future.exception(), KilledWorker):
+            suspects.append(order)
         else:
-            yield futures[future].key, outcome(future)
-    # Dask blames every run on a worker that dies, so each suspect gets a trial of its own.
-    for order in suspects:
-        yield order.key, outcome(submit(order))
+            done[order.key] = outcome(future)
+            yield order.key, done[order.key]
+            yield from start_ready()
 
 
-def _stored(orders: list[_Order]) -> list[Record]:
+def _stored(orders: list[_Order], upstream: list[Record]) -> list[Record]:
     """On a worker: the records that it already has."""
     records = []
-    for order in orders:
-        if (store.user_store() / order.experiment / f"{order.key}.json").exists():
+    with held(upstream):
+        for order in orders:
             with contextlib.suppress(UserError):
-                experiment, config, _ = order.job()
-                records.append(experiment.lookup(config))
+                if store.find(order.experiment, order.key):
+                    experiment, config, _ = order.job()
+                    records.append(experiment.lookup(config))
     return [record for record in records if record is not None]
 
 
-def _run(order: _Order, device: str, recompute: bool) -> Record | str:
+def _run(order: _Order, upstream: list[Record], device: str) -> Record | str:
     """On a worker: one run. An error returns as text, since its class may not exist elsewhere."""
     try:
         experiment, config, _ = order.job()
-        return experiment.run(config, device, recompute)
+        with held(upstream):
+            return experiment.run(config, device, order.recompute)
     except (Exception, SystemExit) as error:
         return _describe(error)
 

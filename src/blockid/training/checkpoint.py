@@ -1,5 +1,6 @@
 """Saving a run's state, so that a killed run resumes where it stopped."""
 
+import io
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,8 +27,16 @@ def save(path: Path, state: State, progress: Mapping[str, Any]) -> None:
             parts[name] = part.get_state()
         else:
             parts[name] = part if isinstance(part, torch.Tensor) else part.state_dict()
-    with atomic_path(path) as scratch:
-        torch.save({"format_version": FORMAT_VERSION, "state": parts, **progress}, scratch)
+    content = io.BytesIO()  # PyTorch's own writer hides why a write failed
+    torch.save({"format_version": FORMAT_VERSION, "state": parts, **progress}, content)
+    try:
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(content.getbuffer())
+    except OSError as error:
+        raise UserError(
+            f"Cannot save a checkpoint in {path.parent} ({error.strerror}). Free some space, for "
+            "example with `blockid records clean`; the same command resumes from what was saved."
+        ) from error
 
 
 def load(path: Path, state: State) -> dict[str, Any] | None:

@@ -4,13 +4,16 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from blockid.errors import UserError
 from blockid.training import checkpoint, sharing
 from blockid.training.graph import GraphedStep, Step
 from blockid.training.seeding import make_generator
@@ -21,6 +24,16 @@ _LOG_POINTS = 50
 _GRAPH_BURST = 100
 
 
+def _checkpoint_seconds() -> float:
+    text = os.environ.get("BLOCKID_CHECKPOINT_SECONDS") or "20"
+    with suppress(ValueError):
+        if float(text) >= 0:
+            return float(text)
+    raise UserError(
+        f"BLOCKID_CHECKPOINT_SECONDS={text!r}: give a number of seconds, 0 or more, such as 300."
+    )
+
+
 @dataclass
 class Context:
     """Where a run happens. Nothing here changes its result beyond rounding and random draws."""
@@ -29,9 +42,7 @@ class Context:
     #: A folder for this run's checkpoints; ``None`` keeps none.
     checkpoints: Path | None = None
     label: str = "training"
-    checkpoint_seconds: float = field(
-        default_factory=lambda: float(os.environ.get("BLOCKID_CHECKPOINT_SECONDS", "20"))
-    )
+    checkpoint_seconds: float = field(default_factory=_checkpoint_seconds)
     #: Time that earlier, killed attempts had spent on the work that was resumed.
     resumed_seconds: float = 0.0
 
@@ -73,8 +84,10 @@ class Loop:
 
     def schedule(self, value_at: Callable[[float], float]) -> Tensor:
         """A scalar on the device that holds ``value_at(progress)``, with progress in (0, 1)."""
-        values = [value_at((index + 0.5) / self.steps) for index in range(self.steps)]
-        table = torch.tensor(values or [value_at(0.0)], dtype=torch.float32)
+        points = (
+            ((index + 0.5) / self.steps for index in range(self.steps)) if self.steps else [0.0]
+        )
+        table = torch.from_numpy(np.fromiter(map(value_at, points), np.float32))
         table = table.to(self.context.device)
         current = table[:1].clone()
         self._schedules.append((table, current))

@@ -25,4 +25,5 @@ EXPERIMENT = Experiment(
     config=Causal3DIdentConfig,
     profiles={"smoke": SMOKE | _AS_RELEASED, "laptop": LAPTOP | _AS_RELEASED, "paper": {}},
     compute=compute,
+    inputs=ImageConfig.inputs,
 )

@@ -33,4 +33,5 @@ EXPERIMENT = Experiment(
         "paper": _PAPER | _OUTPUT,
     },
     compute=compute,
+    inputs=ImageConfig.inputs,
 )

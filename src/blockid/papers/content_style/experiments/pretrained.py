@@ -18,6 +18,7 @@ from blockid.data.images import load_images
 from blockid.errors import UserError, unknown
 from blockid.evaluation.audit import audit
 from blockid.experiments.base import Experiment, Outcome
+from blockid.experiments.inputs import OfficialImages
 from blockid.experiments.tables import Job, Run, Table
 from blockid.papers.content_style.experiments import causal3dident
 from blockid.papers.content_style.images import earlier_scene
@@ -201,6 +202,7 @@ EXPERIMENT = Experiment(
         "paper": {},
     },
     compute=_compute,
+    inputs=lambda config: [OfficialImages("causal3dident", "test")] * (config.source == "official"),
     fingerprint={"layers": ("maxpool",)},
 )
 

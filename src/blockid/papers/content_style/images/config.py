@@ -15,6 +15,7 @@ from blockid.config import Choice, Config, Plugin, Precision
 from blockid.data.images import ImageSet, load_images
 from blockid.data.views import changed_factors
 from blockid.errors import UserError, unknown
+from blockid.experiments.inputs import OfficialImages
 from blockid.models.convnets import StemPaths
 from blockid.papers.content_style.images.objectives import OBJECTIVES
 
@@ -112,6 +113,11 @@ class ImageConfig(Config):
     def scores_class(self) -> bool:
         """Whether the object's class is a factor of its own. In MPI3D it is the shape."""
         return self.data_set == "causal3dident"
+
+    def inputs(self) -> list[OfficialImages]:
+        """The official files that a run reads."""
+        splits = (self.split, "train") if self.source == "official" else ()
+        return [OfficialImages(self.data_set, split) for split in splits]
 
     def load(self, split: str, count: int | None) -> ImageSet:
         """One split of this config's images."""

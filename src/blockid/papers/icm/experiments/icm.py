@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from blockid.errors import UserError
 from blockid.experiments.base import Outcome
+from blockid.experiments.inputs import Upstream
 from blockid.papers.icm.data.glyphs import FACTORS
 from blockid.papers.icm.data.labelled import LabelledImages, load_labelled
 from blockid.papers.icm.evaluation.clusters import cluster_scores, clusters_in_use
@@ -29,7 +30,7 @@ from blockid.training.loop import Context, History, Loop
 from blockid.training.seeding import derive_seed, make_generator
 from blockid.training.sharing import released
 
-__all__ = ["EXPERIMENT", "ICMConfig", "build", "environments_for", "warm_start"]
+__all__ = ["EXPERIMENT", "ICMConfig", "build", "environments_for", "references", "warm_start"]
 
 _PROBES = 10
 _PROBE_IMAGES = 2000
@@ -57,13 +58,20 @@ class ICMConfig(ICMRecipe, ShiftSettings):
         return self
 
 
+def references(settings: ShiftSettings) -> list[Upstream]:
+    """The ICM run on whose latents these shifts are cut, if it is another run."""
+    if not settings.needs_latents or settings.reference == "own":
+        return []
+    shared = settings.model_dump(include={"dataset", "train_size", "seed"})
+    return [Upstream(EXPERIMENT, EXPERIMENT.configure(settings.reference, **shared), "bands.npz")]
+
+
 def environments_for(settings: ShiftSettings, device: torch.device) -> Environments:
     """A run's data and shifts. Latent ones come from the reference run, trained if need be."""
     data = load_labelled(settings.dataset, settings.train_size)
-    if not settings.needs_latents or settings.reference == "own":
+    if not (upstream := references(settings)):
         return Environments(settings, data, {})
-    shared = settings.model_dump(include={"dataset", "train_size", "seed"})
-    record = EXPERIMENT.run(EXPERIMENT.configure(settings.reference, **shared), device)
+    record = upstream[0].record(device)
     if record.status == "diverged":
         raise UserError(
             f"The reference ICM run with seed {settings.seed} diverged, so its latents define no "
@@ -224,7 +232,7 @@ def _adapt(profile: str, dataset: str) -> dict[str, Any]:
     return _LATENTS[dataset] | (_LAPTOP_CHANGES.get(dataset, {}) if profile == "laptop" else {})
 
 
-EXPERIMENT = DatasetExperiment(
+EXPERIMENT: DatasetExperiment[ICMConfig] = DatasetExperiment(
     name="icm",
     revision=1,
     config=ICMConfig,
@@ -234,6 +242,7 @@ EXPERIMENT = DatasetExperiment(
         "paper": {},
     },
     compute=_compute,
+    inputs=references,
     fingerprint={"precision": "float32", "shifts": (), "warm_steps": 10, "steps": 2},
     adapt=_adapt,
 )

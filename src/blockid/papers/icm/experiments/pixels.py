@@ -53,6 +53,7 @@ EXPERIMENT = DatasetExperiment(
         "paper": {},
     },
     compute=_compute,
+    inputs=icm.references,
     fingerprint={"shifts": ("pixel:slant",)},
     adapt=_adapt,
 )

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from blockid.experiments.base import Outcome
 from blockid.papers.icm.experiments.environments import encode_all
-from blockid.papers.icm.experiments.icm import environments_for
+from blockid.papers.icm.experiments.icm import environments_for, references
 from blockid.papers.icm.experiments.settings import DatasetExperiment, ShiftSettings
 from blockid.papers.icm.models.networks import greyscale
 from blockid.papers.icm.models.vae import VAE
@@ -102,6 +102,7 @@ EXPERIMENT = DatasetExperiment(
         "paper": {},
     },
     compute=_compute,
+    inputs=references,
     fingerprint={"precision": "float32", "shifts": (), "method": "ada-gvae", "steps": 5},
     selectors=("dataset", "method"),
     adapt=_adapt,
