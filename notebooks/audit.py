@@ -175,8 +175,8 @@ chapter.figure(figures.depth_curves(layers, shown), records=[layers])
 # probe can learn from few rows. So a low score means that a factor is hard to read, which is less
 # than the theorems' claim that it is gone.
 #
-# The scores can be downloaded here. To recompute them, install `blockid[pretrained]` and run the
-# command under the table.
+# The scores can be downloaded here. The command under the table recomputes them. It needs the
+# `pretrained` extra, which `make book` installs.
 
 # %% tags=["hide-output"]
 chapter.table("content-style/pretrained")
