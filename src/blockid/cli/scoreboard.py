@@ -3,7 +3,6 @@
 import argparse
 import functools
 import json
-import sys
 
 HELP = "say of each theorem, table, figure and claim whether it holds here, and on what evidence"
 
@@ -42,6 +41,5 @@ def main(args: argparse.Namespace) -> int:
                 text.append(f"      {'; '.join(filter(None, [line.reason, line.grounds]))}")
                 text += [f"      {line.detail}"] if args.details and line.detail else []
             text += [""] if lines else []
-    encoding = sys.stdout.encoding or "utf-8"
-    print("\n".join(text).encode(encoding, "replace").decode(encoding), end="")
+    print("\n".join(text), end="")
     return 0

@@ -8,7 +8,7 @@ import numpy as np
 from blockid.data.numerical import PROCESSES
 from blockid.experiments.claims import Claim, cells, located
 
-__all__ = ["APPENDIX_C1", "CLAIMS", "FIGURE_10", "SECTION_5_1"]
+__all__ = ["APPENDIX_C1", "CAUSES", "CLAIMS", "FIGURE_10", "SECTION_5_1"]
 
 _KERNEL, _LINEAR, _SIZES, _CONTROLS, _SOURCES, _AXES = (
     f"content-style/{name}"
@@ -100,18 +100,9 @@ FIGURE_10 = located(
     ),
 )
 
-APPENDIX_C1 = located(
+CAUSES = located(
     "appendix C.1",
     "output_size#is-it-the-whole-story",
-    Claim(
-        "A linear probe reads the content nearly as well as a nonlinear one.",
-        (_KERNEL, _LINEAR),
-        "largest loss of content score in the four processes",
-        lambda kernel, linear: cells(kernel - linear, _ALL, "content").max(),
-        below=0.05,
-        place="numerical#the-paper-s-tables",
-    ),
-    *FIGURE_10,
     Claim(
         "Dependent content leaves the code spare capacity, which style fills.",
         (_SOURCES,),
@@ -129,6 +120,20 @@ APPENDIX_C1 = located(
         erratum="reading-the-experiments",
         ours=True,
     ),
+)
+
+APPENDIX_C1 = located(
+    "appendix C.1",
+    "numerical#the-paper-s-tables",
+    Claim(
+        "A linear probe reads the content nearly as well as a nonlinear one.",
+        (_KERNEL, _LINEAR),
+        "largest loss of content score in the four processes",
+        lambda kernel, linear: cells(kernel - linear, _ALL, "content").max(),
+        below=0.05,
+    ),
+    *FIGURE_10,
+    *CAUSES,
     Claim(
         "When content causes style, the content itself accounts for most of the style score.",
         (_CONTROLS,),
