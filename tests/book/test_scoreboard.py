@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import typing
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ from blockid.experiments.claims import Claim
 from blockid.experiments.paper import STAND_IN, Exhibit, Rule, Topic, papers
 from blockid.experiments.registry import get_table
 from blockid.papers import content_style, icm
+from blockid.papers.content_style.agreement import beside_baselines
 from blockid.papers.content_style.images import earlier_scene
 from blockid.paths import project_root
 from blockid.results import published
@@ -241,3 +243,30 @@ def test_without_records_nothing_empirical_is_tested(monkeypatch):
     monkeypatch.setenv("BLOCKID_SHIPPED", "0")
     found = board.sections(functools.cache(lambda name: get_table(name).load("laptop")), {})
     assert {line.status for section in found.values() for line in section.lines} == {"not tested"}
+
+
+def test_the_readme_counts_the_claims_of_the_board():
+    for paper in PAPERS:
+        own = [x.status for x in lines() if x.paper == paper.name and x.topic and not x.ours]
+        counts = [own.count(status) for status in typing.get_args(assessment.Standing)]
+        assert " | ".join(map(str, ["| " + paper.authors, *counts])) + " |" in text("README.md")
+
+
+def test_the_readme_gives_the_rules_figures_beside_both_baselines():
+    readme, table = text("README.md"), load("content-style/table-6")
+    found = beside_baselines(table, load)
+    assert len(found) == 3
+    for name, one in found.items():
+        assert f"| {name} | {one.mean_error:.2f} | {one.far} of {one.cells} |" in readme
+    assert ("does not meet that rule" in readme) == (not found["ours"].holds)
+    warm = any(line.evidence == "another method" for line in lines())
+    assert ("do not test that paper's claims" in readme) == warm
+
+
+def test_the_front_page_pastes_in_the_panels_that_the_scoreboard_shows():
+    panels = [board.picture(sections()), board.main_claims(sections())]
+    assert re.findall(r"{glue:any} (\S+)", text("book/introduction.md")) == [p.name for p in panels]
+    assert panels[0].html.count(" title=") == sum(
+        not line.ours and line not in sections()["Figures"].lines for line in lines()
+    )
+    assert all(paper.title in panels[1].html for paper in PAPERS)
