@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Does the prior have to be degenerate?
 #
-# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** Our runs cannot show that it is. The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. So we reproduce the gap, but most of it goes with the number of mechanisms.
+# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** {glue:text}`answer` The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. At `laptop` all three models have a {term}`warm start` that the paper lacks, so they test neither its claim nor its training.
 #
 # This is appendix C.1 of {cite:t}`wang2022`. Read {doc}`mechanisms` and the protocol in {doc}`shifts` first. The notebook trains two small models in about twenty seconds.
 
@@ -21,9 +21,11 @@ recompute = False  # train even if a record exists
 mechanisms = 3  # number of mechanisms in both live runs; the glyphs have four figures
 
 # %%
+from blockid.papers.icm import summaries
 from blockid.papers.icm.experiments.icm import EXPERIMENT
 from blockid.papers.icm.figures import mechanisms as show
 from blockid.papers.icm.figures import shifts
+from blockid.papers.icm.live import SHORT_RUN
 from blockid.report import notebook
 from blockid.results import published
 
@@ -51,13 +53,13 @@ chapter.figure(show.priors(chapter.seed))
 # %% mystnb={"image": {"alt": "Two grids of generated glyphs with one row for each mechanism, one grid for each prior. They look much alike."}, "figure": {"caption": "With equally many mechanisms, the two priors give much the same traversals of the mechanisms' own coordinate. Short runs.", "name": "fig-degenerate-live"}}
 glyphs = {"dataset": "glyphs", "shifts": (), "mechanisms": mechanisms}
 live = {
-    prior: chapter.run(EXPERIMENT, show.SHORT_RUN, prior=prior, **glyphs)
+    prior: chapter.run(EXPERIMENT, SHORT_RUN, prior=prior, **glyphs)
     for prior in ("degenerate", "non-degenerate")
 }
 chapter.figure(show.own_blocks(live), records=live.values())
 
 # %%
-chapter.frame(show.scores(live, "purity", "nmi"), live.values())
+chapter.frame(summaries.scores(live, "purity", "nmi"), live.values())
 
 # %% [markdown]
 # ## On MNIST
@@ -67,7 +69,9 @@ chapter.frame(show.scores(live, "purity", "nmi"), live.values())
 # %% mystnb={"image": {"alt": "Three grids of generated digits. With fifteen mechanisms most rows keep their digit. In both grids with three mechanisms, rows change from one digit to another."}, "figure": {"caption": "With three mechanisms the own coordinate changes the digit, under either prior. Seed 0, trained on MNIST (CC BY-SA 3.0).", "name": "fig-degenerate-traversals"}}
 ablation = chapter.load("mechanisms/ablation")
 rows = ("degenerate", "non-degenerate", "degenerate, K = 3")
-chapter.figure(show.own_blocks({r: show.record_of(ablation, r) for r in rows}), records=[ablation])
+chapter.figure(
+    show.own_blocks({r: summaries.record_of(ablation, r) for r in rows}), records=[ablation]
+)
 
 # %% [markdown]
 # ## Four against nine
@@ -76,7 +80,7 @@ chapter.figure(show.own_blocks({r: show.record_of(ablation, r) for r in rows}), 
 #
 # The appendix admits an image to training if the coordinate of the 4 *or* that of the 9 is in range. Read literally, that admits nearly every image, since an inactive coordinate is close to zero. We use each image's own mechanism.
 
-# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. Bands shrink quickly with distance."}, "figure": {"caption": "Both models with three mechanisms are less accurate than the one with fifteen, whichever prior they have. This is our version of the paper's Figure 8(b), with the control and two baselines. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
+# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. Bands shrink quickly with distance."}, "figure": {"caption": "Accuracy on 4s and 9s as they grow unusual. This is our version of the paper's Figure 8(b), with the control and two baselines. At laptop the three ICM models have a warm start. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
 chapter.figure(shifts.detail(ablation, "style"), records=[ablation])
 
 # %%
@@ -84,12 +88,21 @@ chapter.table("mechanisms/ablation")
 
 # %% tags=["remove-cell"]
 degenerate, mixture, control = (ablation.mean(row, "accuracy") for row in rows)
+leads = summaries.seed_leads(ablation, "accuracy", "degenerate, K = 3", "non-degenerate")
+unsettled = min(leads, default=0) < 0 < max(leads, default=0)
+inside = ablation.mean("degenerate", "in_range")
+mild = "Over that short distance the degenerate model loses no accuracy, so it meets no real shift."
 chapter.glue(
+    answer=chapter.sentence("Our runs cannot show that it is.", unsettled),
+    split=chapter.sentence("The seeds disagree on its sign.", unsettled),
+    mild=chapter.sentence(mild, degenerate >= inside),
+    by_seed=", ".join(f"{100 * lead:+.1f}" for lead in leads),
     degenerate=degenerate,
     mixture=mixture,
     control=control,
-    reach=1 + shifts.reach(ablation, "style"),
-    inside=ablation.mean("degenerate", "in_range"),
+    reach=1 + summaries.reach(ablation, "style"),
+    inside=inside,
+    plain=ablation.mean("vae", "accuracy"),
     from_count=100 * (degenerate - control),
     from_prior=100 * (control - mixture),
     published_degenerate=published.value("mechanisms/ablation", "degenerate", "accuracy"),
@@ -99,9 +112,9 @@ chapter.glue(
 # %% [markdown]
 # The control splits the paper's comparison in two. Going from 3 mechanisms to 15 under the degenerate prior changes accuracy by {glue:text}`from_count:+.1f` points. Going from the mixture to the degenerate prior at 3 mechanisms changes it by {glue:text}`from_prior:+.1f` points.
 #
-# The second number is smaller than the spread between seeds, so our runs cannot tell it from zero. With three mechanisms for ten digits, 4 and 9 share one in every run. The trees must then tell them apart from a few continuous coordinates, and they do worse even inside the training range. The plain VAE and the raw pixels come close to the model with 15, so the gap shows the harm of too few mechanisms more than the benefit of the prior.
+# Seed by seed, the second number is {glue:text}`by_seed`. {glue:text}`split` With three mechanisms for ten digits, 4 and 9 are likely to share one, and the trees must then tell them apart from a few continuous coordinates. A plain VAE, with no mechanisms at all, scores {glue:text}`plain:.1%`.
 #
-# Our shift is also milder than the paper's. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. Over that short distance the degenerate model loses nothing against its {glue:text}`inside:.1%` inside the range. Much of the gap is therefore there before any shift, and we cannot follow the curves as far as Figure 8(b) does.
+# Our shift is also milder than the paper's. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. {glue:text}`mild` It scores {glue:text}`inside:.1%` inside the range and {glue:text}`degenerate:.1%` outside. We cannot follow the curves as far as Figure 8(b) does.
 #
 # ## What `laptop` changes
 #
@@ -150,5 +163,5 @@ print(f"sampled {error:.3f}, formula {4 / 3 * torch.special.ndtr(torch.tensor(-1
 # ## Recap
 #
 # - The paper's ablation changes the prior and the number of mechanisms at once.
-# - The number of mechanisms accounts for {glue:text}`from_count:+.1f` points of accuracy in our runs, and the prior for {glue:text}`from_prior:+.1f`.
+# - The number of mechanisms accounts for {glue:text}`from_count:+.1f` points of accuracy in our runs, and the prior for {glue:text}`from_prior:+.1f`, which is the mean of {glue:text}`by_seed`.
 # - An ablation that dropped $z_C$ as well might behave differently. The appendix does not say which the paper ran.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Robustness under environment shift
 #
-# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** Mostly, yes, as the paper says. We compare {term}`ICM` with the best of three variational autoencoders (VAEs) in each cell of the paper's three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_standing`; slant is where its lead fails. Our runs are far shorter than the paper's, give ICM a {term}`warm start`, and mostly let the encoders see the shifted images.
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare {term}`ICM` with the best of three variational autoencoders (VAEs) in each cell of the paper's three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_standing`. The `laptop` runs are far shorter than the paper's, give ICM alone a {term}`warm start`, and mostly let the encoders see the shifted images.
 #
 # This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
 
@@ -25,9 +25,10 @@ loss = None  # the baseline's loss, as module:callable
 augmentation = None  # the baseline's augmentation, as module:callable
 
 # %%
+from blockid.papers.icm import ranking, summaries
 from blockid.papers.icm.experiments import icm, vae
-from blockid.papers.icm.figures import mechanisms
 from blockid.papers.icm.figures import shifts as show
+from blockid.papers.icm.live import SHORT_BASELINE, SHORT_RUN
 from blockid.report import notebook
 
 chapter = notebook.start(globals())
@@ -51,9 +52,9 @@ chapter = notebook.start(globals())
 glyphs = {"dataset": "glyphs", "shifts": ("pixel:thickness", "pixel:slant")}
 plugins = {"encoder": encoder, "loss": loss, "augmentation": augmentation}
 live = {
-    "icm": chapter.run(icm.EXPERIMENT, mechanisms.SHORT_RUN, **glyphs),
+    "icm": chapter.run(icm.EXPERIMENT, SHORT_RUN, **glyphs),
     method: chapter.run(
-        vae.EXPERIMENT, show.SHORT_BASELINE, method=method, beta=beta, **glyphs, **plugins
+        vae.EXPERIMENT, SHORT_BASELINE, method=method, beta=beta, **glyphs, **plugins
     ),
 }
 chapter.figure(show.live_curves(live), records=live.values())
@@ -82,12 +83,12 @@ chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]]
 # The names are approximate. This is the absolute correlation of each chosen coordinate with every measure:
 
 # %%
-chapter.frame(show.chosen_coordinates(latent["10%"]), [latent["10%"]])
+chapter.frame(summaries.chosen_coordinates(latent["10%"]), [latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Under the rotation shift on MNIST, ICM keeps the most accuracy, and Ada-GVAE comes closest. This is our version of the paper's Figure 9. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}}
+# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop ICM alone has a warm start. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}}
 chapter.figure(show.detail(latent["10%"], "latent:rotation"), records=[latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Every method loses accuracy under the paper's four shifts. Averaged over the bands, ICM keeps more than any of the autoencoders. Reduced runs.", "name": "fig-shifts-latent"}}
+# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Accuracy under the paper's four shifts. At laptop these are reduced runs, in which ICM alone has a warm start.", "name": "fig-shifts-latent"}}
 chapter.figure(show.curves(latent["10%"], "latent"), records=[latent["10%"]])
 
 # %% [markdown]
@@ -103,18 +104,16 @@ chapter.table("mechanisms/table-5")
 chapter.table("mechanisms/table-6")
 
 # %% [markdown]
-# We call ICM *level* with the best baseline when their means differ by no more than one standard error of the difference. With three seeds, that is a rough guide and not a test.
+# We call ICM *ahead* of the best baseline, or *behind* it, only if it is so in every seed. Otherwise the cell is *undecided*. A cell in which any curve ran out of images before it fell is a lower bound, and is *not ranked*. That happens most for a 40% drop.
 
 # %%
-chapter.frame(show.ranking(latent), latent.values())
+chapter.frame(ranking.ranking(latent), latent.values())
 
 # %% [markdown]
-# The paper's main finding reappears: of the four learned codes, ICM's tolerates the most shift. The order among the baselines is not the paper's, and our Ada-GVAE, with its labelled pairs, is usually the strongest. For a 40% drop many curves run out of images before they fall, and two lower bounds cannot be ranked.
-#
 # The published tables have an exception of their own, which the paper's text passes over: in Table 6, under rotation, two baselines beat ICM and the third ties with it. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
 
 # %% tags=["hide-output"]
-chapter.frame(show.best_of_seeds(latent), latent.values())
+chapter.frame(ranking.best_of_seeds(latent), latent.values())
 
 # %% [markdown]
 # ## Neutral shifts
@@ -127,7 +126,7 @@ pixel = {
 }
 chapter.figure(show.conditions(pixel["10%"], "pixel"), records=[pixel["10%"]])
 
-# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Averaged over the bands, ICM also keeps the most accuracy under shifts that no model defines. Under slant, Ada-GVAE is about as good. Reduced runs.", "name": "fig-shifts-pixel"}}
+# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Accuracy under shifts that no model defines. At laptop these are reduced runs, in which ICM alone has a warm start.", "name": "fig-shifts-pixel"}}
 chapter.figure(show.curves(pixel["10%"], "pixel"), records=[pixel["10%"]])
 
 # %%
@@ -140,11 +139,27 @@ chapter.table("mechanisms/table-5-pixel")
 chapter.table("mechanisms/table-6-pixel")
 
 # %% tags=["hide-output"]
-chapter.frame(show.ranking(pixel), pixel.values())
+chapter.frame(ranking.ranking(pixel), pixel.values())
 
 # %% [markdown]
-# The lead is no mere artefact of the paper's way of cutting: it remains in most cells for thickness, width and darkness. Under slant, Ada-GVAE does as well or better. The {doc}`scoreboard <scoreboard>` compares means alone, and asks that ICM's beat every autoencoder's in three quarters of the cells. ICM clears that bar under the paper's shifts. Here, with slant and a few ties, it misses it.
+# ## Whose lead is it?
 #
+# {doc}`mechanisms` trains each stage of our ICM alone. On MNIST with seed 0, the mean accuracy under the neutral shifts is {glue:text}`cold:.2f` for ICM's objective alone, {glue:text}`plain:.2f` for the VAE, {glue:text}`warm:.2f` for the warm start alone, and {glue:text}`both:.2f` for both stages. {glue:text}`whose` It clusters the pixels and trains on those clusters, which no baseline is given. The {doc}`scoreboard <scoreboard>` counts runs with a warm start as another method, which does not test the paper's claim.
+
+# %% tags=["remove-cell"]
+stages = chapter.load("mechanisms/warm-start")
+sources = summaries.lead_sources(stages, chapter.load("mechanisms/shifted-pixel"))
+borrowed = sources["cold"] < sources["plain"] < sources["warm"]
+chapter.glue(
+    **sources,
+    answer=chapter.sentence(
+        "Our runs cannot say: the lead that they show comes from a first stage of our own.",
+        borrowed,
+    ),
+    whose=chapter.sentence("So the lead is the warm start's.", borrowed),
+)
+
+# %% [markdown]
 # ## Distance is not accuracy
 #
 # Equation {eq}`eq-shifts-distance` measures each method against its own starting point. A classifier that guesses has nothing to lose, and gets the greatest distance of all. So the distances must be read beside $a_0$, and beside the accuracy that is left under shift. First for the paper's shifts:
@@ -162,15 +177,15 @@ chapter.table("mechanisms/shifted-pixel")
 
 # %% tags=["remove-cell"]
 chapter.glue(
-    latent_standing=show.standing(list(latent.values())),
-    pixel_standing=show.standing(list(pixel.values())),
-    latent_accuracy=show.standing([chapter.load("mechanisms/shifted")]),
-    pixel_accuracy=show.standing([chapter.load("mechanisms/shifted-pixel")]),
-    start=show.standing([chapter.load(f"mechanisms/in-range{end}") for end in ("", "-pixel")]),
+    latent_standing=ranking.standing(list(latent.values())),
+    pixel_standing=ranking.standing(list(pixel.values())),
+    latent_accuracy=ranking.standing([chapter.load("mechanisms/shifted")]),
+    pixel_accuracy=ranking.standing([chapter.load("mechanisms/shifted-pixel")]),
+    start=ranking.standing([chapter.load(f"mechanisms/in-range{end}") for end in ("", "-pixel")]),
 )
 
 # %% [markdown]
-# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones. These counts leave out the raw pixels, which are a humbling baseline: on Fashion-MNIST they start higher than any learned code, and under the paper's shift they last about as long as ICM's.
+# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones. These counts leave out the raw pixels, which the tables show too.
 #
 # ## A shift in colour
 #
@@ -181,18 +196,19 @@ chapter.table("mechanisms/colour")
 
 # %% tags=["remove-cell"]
 cells = chapter.load("mechanisms/colour").frame.query("column == '4 unseen'").set_index("row")
-best = cells["mean"].drop("icm", errors="ignore").max()
-chapter.glue(colour_icm=cells["mean"].get("icm"), colour_best=best)
+ours, best = cells["mean"].reindex(["icm"]).item(), cells["mean"].drop("icm", errors="ignore").max()
+verdict = chapter.sentence("Here ICM has no lead.", ours <= best)
+chapter.glue(colour_icm=ours, colour_best=best, colour_verdict=verdict)
 
 # %% [markdown]
-# Here ICM has no lead. With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the best baseline. This is one seed of a model that had not finished learning Sprites ({doc}`mechanisms`), so it does not refute the appendix, but it gives it no support.
+# {glue:text}`colour_verdict` With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the best baseline. At `laptop` this is one seed of a model that has not finished learning Sprites ({doc}`mechanisms`), so it decides nothing.
 #
 # ## What `laptop` changes
 #
-# ICM's changes are in {doc}`mechanisms`, and include a warm start, from which most of its robustness comes. The baselines get the same networks, images and trees as ICM, and as many steps as its warm start:
+# ICM's changes are in {doc}`mechanisms`. The baselines get the same networks, images and trees as ICM, and as many steps as its warm start:
 
 # %%
-chapter.frame(mechanisms.dataset_changes(vae.EXPERIMENT))
+chapter.frame(summaries.dataset_changes(vae.EXPERIMENT))
 
 # %% [markdown]
 # The appendix implies that the encoder, too, learns only from the training range. The `paper` {term}`profile` retrains every method for each direction of each shift. `laptop` does so for the paper's thickness shift. For the other shifts it restricts only the classifier, so the encoder has seen images like the test ones. To judge that shortcut, compare this table with the thickness columns of Tables 4 to 6.
@@ -201,13 +217,16 @@ chapter.frame(mechanisms.dataset_changes(vae.EXPERIMENT))
 chapter.table("mechanisms/frozen")
 
 # %% tags=["remove-cell"]
+gains = {}
 for row in ("icm", "vae"):
     frozen = chapter.load("mechanisms/frozen").mean(row, "10% drop")
     retrained = latent["10%"].mean(row, "mnist:thickness")
     chapter.glue(**{f"frozen_{row}": frozen, f"retrained_{row}": retrained})
+    gains[row] = frozen - retrained
+chapter.glue(shortcut=chapter.sentence("The shortcut favours ICM.", gains["icm"] > gains["vae"]))
 
 # %% [markdown]
-# The shortcut favours ICM. For a 10% drop, its distance is {glue:text}`frozen_icm:.2f` with an encoder that has seen every thickness, and {glue:text}`retrained_icm:.2f` with one that has not. The VAE's are {glue:text}`frozen_vae:.2f` and {glue:text}`retrained_vae:.2f`. Expect the leads in the other columns, the neutral shifts included, to shrink under retraining too.
+# {glue:text}`shortcut` For a 10% drop, ICM's distance is at least {glue:text}`frozen_icm:.2f` with an encoder that has seen every thickness, and {glue:text}`retrained_icm:.2f` with one that has not. The VAE's are {glue:text}`frozen_vae:.2f` and {glue:text}`retrained_vae:.2f`. We have not measured what retraining does to the other columns.
 #
 # ## Exercises
 #
@@ -275,7 +294,7 @@ chapter.frame(pd.DataFrame({"accuracy under shift": accuracy}))
 # - A shift distance says how far test images can drift before accuracy falls by a given share. It needs the starting accuracy and the band sizes beside it.
 # - Under shifts cut on its own coordinates, ICM is {glue:text}`latent_standing`.
 # - Under shifts measured from pixels, it is {glue:text}`pixel_standing`.
-# - The lead is smaller when the encoder, too, has seen only the training range.
+# - At `laptop` ICM has a warm start and the baselines have none, so these counts do not test the paper's method.
 # - These are reduced runs with our reading of the protocol. They do not rule out another result at the paper's size.
 #
-# {doc}`degenerate_prior` asks whether the prior is the reason for the lead.
+# {doc}`degenerate_prior` takes up the paper's test of its prior.

@@ -15,6 +15,7 @@ from blockid.experiments.base import Experiment
 from blockid.experiments.registry import get_table
 from blockid.experiments.tables import TableResult
 from blockid.report import prose, style
+from blockid.report.guard import Guard
 from blockid.report.parameters import CommonParameters, check_injected, injected
 from blockid.report.progress import redirect_progress
 from blockid.report.provenance import command_for, provenance_html
@@ -37,7 +38,7 @@ def start(namespace: Mapping[str, Any]) -> "Chapter":
     given = {name: namespace[name] for name in CommonParameters.model_fields if name in namespace}
     style.apply()
     redirect_progress()
-    chapter = Chapter(validate(CommonParameters, given))
+    chapter = Chapter(validate(CommonParameters, given), injected(namespace))
     prose.offer({prose.EXECUTION: _describe(chapter, namespace)})
     return chapter
 
@@ -58,12 +59,13 @@ def _has_sentences(frame: pd.DataFrame) -> bool:
 class Chapter:
     """A running notebook, with its validated ``profile``, ``seed``, ``device``, ``recompute``."""
 
-    def __init__(self, parameters: CommonParameters) -> None:
+    def __init__(self, parameters: CommonParameters, passed: Sequence[str] = ()) -> None:
         self.profile, self.seed = parameters.profile, parameters.seed
         self.device = resolve_device(parameters.device)
         self.recompute = parameters.recompute
         self._tables: dict[str, TableResult] = {}
         self._scrap = RunsScrap()
+        self._guard = Guard(self.profile, passed)
 
     def run(
         self, experiment: Experiment[Any], short: Mapping[str, Any] | None = None, **changes: Any
@@ -137,6 +139,14 @@ class Chapter:
             value = float("nan") if value is None else value
             texts[name] = value if isinstance(value, str) else repr(value)
         prose.offer(texts)
+
+    def sentence(self, text: str, supported: object) -> str:
+        """A verdict to glue. If unsupported, it fails the book's build, or else is withdrawn."""
+        return self._guard.sentence(text, supported)
+
+    def guard(self, statements: Mapping[str, object]) -> None:
+        """The same for typed prose and captions, which a notice withdraws."""
+        self._guard.check(statements)
 
     def _keep_live(self, sources: Iterable[Source]) -> None:
         """Add to the scrap those records that no table has supplied."""

@@ -18,17 +18,20 @@ from blockid.report.profiles import profile_changes
 from blockid.results.record import Record
 
 __all__ = [
+    "best_measure",
     "by_shift",
     "chosen_coordinates",
     "coordinate_names",
     "correlation_frame",
     "dataset_changes",
     "findings",
+    "lead_sources",
     "pooled_curves",
     "reach",
     "record_of",
     "references",
     "scores",
+    "seed_leads",
 ]
 
 
@@ -43,6 +46,13 @@ def coordinate_names(record: Record) -> list[str]:
     own, shared = record.config["block_size"], record.config["shared_size"]
     blocks = [f"z_G {j + 1}" for j in range(own)] if own > 1 else ["z_G"]
     return blocks + [f"z_T {j + 1}" for j in range(shared)]
+
+
+def best_measure(record: Record, coordinate: int) -> tuple[str, float] | None:
+    """The measure that a coordinate follows best, and their correlation; None if it is weak."""
+    r = np.array(record.details["correlations"][coordinate])
+    best = int(np.abs(r).argmax())
+    return (record.details["measures"][best], float(r[best])) if abs(r[best]) >= 0.3 else None
 
 
 def correlation_frame(record: Record | None) -> pd.DataFrame:
@@ -86,6 +96,31 @@ def findings(
         for column in ("own from zG", "own from zT", "shared from zG", "shared from zT"):
             found[f"{short}_{column.replace(' from z', '_')}"] = separation.mean(row, column)
     return found
+
+
+def lead_sources(stages: TableResult, shifted: TableResult) -> dict[str, float]:
+    """Mean accuracy under the pixel shifts, for each stage of ICM and for the ``plain`` VAE.
+
+    The VAE's is for the data set and the seeds on which the stages were run.
+    """
+    rows = {"cold": "ICM objective only", "warm": "warm start only", "both": "both stages"}
+    wanted = {(record.config["dataset"], record.seed) for record in stages.records}
+    plain = [
+        o.value
+        for o in shifted.observations
+        if o.row == "vae" and (o.column.partition(":")[0], o.seed) in wanted
+    ]
+    found = {name: stages.mean(row, "accuracy_shifted") for name, row in rows.items()}
+    return found | {"plain": float(np.mean(plain)) if plain else math.nan}
+
+
+def seed_leads(result: TableResult, column: str, first: str, second: str) -> list[float]:
+    """One row's cell less another's, for each seed that has both."""
+    ours, theirs = (
+        {o.seed: o.value for o in result.observations if (o.row, o.column) == (row, column)}
+        for row in (first, second)
+    )
+    return [ours[seed] - theirs[seed] for seed in sorted(ours.keys() & theirs.keys())]
 
 
 def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:

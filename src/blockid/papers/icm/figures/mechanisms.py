@@ -13,7 +13,7 @@ from blockid.experiments.tables import TableResult
 from blockid.papers.icm.data import glyphs
 from blockid.papers.icm.experiments.pictures import stored_traversals
 from blockid.papers.icm.models.priors import DegeneratePrior, NonDegeneratePrior
-from blockid.papers.icm.summaries import coordinate_names
+from blockid.papers.icm.summaries import best_measure, coordinate_names
 from blockid.report import style
 from blockid.results.record import Record
 
@@ -104,9 +104,8 @@ def traversals(record: Record | None, columns: int = 3) -> Figure:
         if symbol == "z_G":
             title += ": own block"
         elif "correlations" in record.details:
-            r = np.array(record.details["correlations"][index])
-            best = int(np.abs(r).argmax())
-            title += f" ({record.details['measures'][best]}, r = {r[best]:.2f})"
+            best = best_measure(record, index)
+            title += f" ({best[0]}, r = {best[1]:.2f})" if best else " (follows no measure)"
         titles.append(title)
     return _panels(stored_traversals(record), titles, columns)
 
