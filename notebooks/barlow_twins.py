@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Barlow Twins
 #
-# **Does the result depend on negatives?** Mostly not. An objective with none also discards hue under colour distortion, keeps the background's hue under crops, and keeps most of the class under latent transformations. Our short runs do not recover the class from crops with colour distortion, and under small crops they keep the object's hue as well. Of the paper's findings, put to both of its weights $\lambda$, {glue:text}`tally:`.
+# **Does the result depend on negatives?** {glue:text}`shared` {glue:text}`missed` At `laptop` each run has one seed, which settles nothing. Of the paper's findings, put to both of its weights $\lambda$, {glue:text}`tally:`.
 #
 # This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny encoders.
 #
@@ -31,6 +31,8 @@ augmentation = None  # your own augmentation, as module:callable
 # %%
 import blockid.losses
 from blockid.evaluation import r2_scores
+from blockid.experiments.registry import get_table
+from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
@@ -101,7 +103,7 @@ chapter.figure(show.live_scores(runs), records=[twins, simclr])
 #
 # Table 10 has the method's usual weight, and Table 11 ten times as much. The paper gives no other settings for these runs, so we keep those of SimCLR. At `laptop` these runs take {glue:text}`steps_here:,.0f` steps, against {glue:text}`steps_simclr:,.0f` for SimCLR, so they are no fair race between the two objectives.
 
-# %% mystnb={"image": {"alt": "Three heat maps for eight kinds of view: ours, the published scores and their difference. Background hue is dark under crops and pale under colour distortion in both. Ours is paler in class under crops with colour."}, "figure": {"caption": "Barlow Twins keeps and discards much the same factors as SimCLR, as in the paper's Table 10. Ours are reduced runs on our own renders, at the usual weight.", "name": "fig-barlow-table-10"}}
+# %% mystnb={"image": {"alt": "Three heat maps for eight kinds of view: ours, the published scores and their difference. Background hue is dark under crops and pale under colour distortion in both. Ours is paler in class under crops with colour."}, "figure": {"caption": "What Barlow Twins keeps, beside the paper's Table 10. Ours are reduced runs on our own renders, at the usual weight.", "name": "fig-barlow-table-10"}}
 controls = chapter.load("content-style/image-controls")
 usual = chapter.load("content-style/table-10")
 chapter.figure(show.heat_maps(usual, controls), records=[usual])
@@ -120,12 +122,25 @@ chapter.table("content-style/table-11")
 # ## The claims
 
 # %%
-chapter.frame(claims.agreement_frame([usual, stronger]))
+chapter.frame(agreement.agreement_frame([usual, stronger], chapter.load))
 
 # %%
 found = claims.claims_frame(image_claims.BARLOW_TWINS, chapter.load)
 chapter.frame(found, records=[usual, stronger])
+cells = (usual.grid() + stronger.grid()) / 2
 chapter.glue(
+    shared=chapter.sentence(
+        "An objective with none also discards hue under colour distortion, and keeps the "
+        "background's hue under crops.",
+        cells.loc["da:colour"].filter(like="hue").max() < 0.25
+        and cells.loc["da:crop-small", "background_hue"] > 0.5,
+    ),
+    missed=chapter.sentence(
+        "Our short runs do not recover the class from crops with colour distortion, and under "
+        "small crops they keep some of the object's hue as well.",
+        cells.filter(like="+colour", axis=0)["class"].max() < 0.8
+        and cells.loc["da:crop-small", "object_hue"] > 0.25,
+    ),
     tally=claims.tally(image_claims.BARLOW_TWINS, chapter.load),
     steps_here=usual.table.plan("laptop")[0].config.steps,
     steps_simclr=EXPERIMENT.configure("laptop").steps,
@@ -135,7 +150,7 @@ chapter.glue(
 )
 
 # %% [markdown]
-# The failures are of two kinds.
+# Where our runs miss the paper's findings, they do so in two ways.
 #
 # - **Small crops keep the object's hue too**, with a score of {glue:text}`hue_usual:.2f` at the usual weight and {glue:text}`hue_stronger:.2f` at the larger. A larger $\lambda$ asks for more uncorrelated coordinates. They could all be finer and finer functions of the background's hue, but for a short run a second easy factor is the cheaper source.
 # - **Crops with colour distortion do not recover the class.** Our runs stay in {doc}`the colour shortcut <views>`, more so than SimCLR's longer ones. The paper's Barlow Twins escapes it only in part: under small crops it still scores {glue:text}`background_published:.2f` on the background's hue.
@@ -146,7 +161,8 @@ chapter.glue(
 # The recipe is the one that {doc}`views` explains, with fewer steps for the tables. Here the {term}`guide head` is trained by {eq}`eq-barlow-twins` too, so no negatives enter anywhere.
 
 # %% tags=["hide-output"]
-chapter.frame(profile_changes(EXPERIMENT))
+plan = get_table("content-style/table-10").plan
+chapter.frame(profile_changes(EXPERIMENT, configure=lambda profile: plan(profile)[0].config))
 
 # %% [markdown]
 # ## Exercise
@@ -177,4 +193,4 @@ codes = {"cosines": torch.cos(torch.pi * torch.arange(1, 9) * t), "copies": t.ex
 #
 # - Barlow Twins aligns views as SimCLR does, and replaces the negatives with a penalty on correlation.
 # - That penalty is weaker than maximum entropy. One factor can satisfy it.
-# - The views matter far more than the choice between these objectives, in our runs and in the paper's.
+# - In the paper, the views matter far more than the choice between these objectives. Our runs are too few and too short to confirm that.

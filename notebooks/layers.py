@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Linear probes and the intermediate layer
 #
-# **When the output lacks some of the content, where has it gone?** Often no further back than one layer, which holds more of the content and more of the style too. A linear probe sees the same pattern as a nonlinear one, but can miss a factor entirely. Of the paper's claims on these two points, {glue:text}`tally:`. Its guess that too few negatives are to blame finds little support here.
+# **When the output lacks some of the content, where has it gone?** Often no further back than one layer, which holds more of the content and more of the style too. A linear probe sees the same pattern as a nonlinear one, but can miss a factor entirely. Of the paper's claims on these two points, {glue:text}`tally:`. Our runs cannot test its guess that too few negatives are to blame.
 #
 # This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
 #
@@ -29,6 +29,7 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
+from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
@@ -98,14 +99,14 @@ chapter.table("content-style/table-9")
 # ## The claims
 
 # %%
-chapter.frame(claims.agreement_frame([linear, inner, inner_linear]))
+chapter.frame(agreement.agreement_frame([linear, inner, inner_linear], chapter.load))
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.LAYERS, chapter.load), records=[inner])
 chapter.glue(tally=claims.tally(image_claims.LAYERS, chapter.load))
 
 # %% [markdown]
-# One predicate fails on our cells and on the paper's own. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.
+# One predicate fails on the paper's own cells. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.
 #
 # ## Are too few negatives to blame?
 #
@@ -122,12 +123,17 @@ chapter.table("content-style/negatives")
 
 # %% tags=["remove-cell"]
 chapter.glue(
+    height_turned=kernel.mean("lt:rotations", "object_z"),
     our_pairs=EXPERIMENT.configure(chapter.profile).batch_size,
     paper_pairs=EXPERIMENT.configure("paper").batch_size,
 )
 
+# %% tags=["remove-input"]
+heights = negatives.grid().reindex(columns=["object_z"])
+chapter.guard({"Our output keeps the height at every batch size.": heights.min().item() > 0.5})
+
 # %% [markdown]
-# Too few negatives do not explain the lost height. The paper scores it at {glue:text}`height_published:.2f` with {glue:text}`paper_pairs:` pairs in a batch, and we at {glue:text}`height_kernel:.2f` with {glue:text}`our_pairs:`. Even our smallest batch keeps most of it. The class and the rotations do rise with the batch, but they are also the slowest to be learned, and we cannot tell more negatives from more images seen. The temperature has an effect of its own: at the largest batch, a lower one keeps more of the rotations and of the height, and in the end costs some of the class.
+# This sweep cannot test the guess, because under `lt:hues` our network has no lost height to regain. The paper scores it at {glue:text}`height_published:.2f` with {glue:text}`paper_pairs:` pairs in a batch, and we at {glue:text}`height_kernel:.2f` with {glue:text}`our_pairs:`. Even our smallest batch keeps most of it. A fair test would use `lt:rotations`, where we score {glue:text}`height_turned:.2f`. The class and the rotations do rise with the batch, but they are also the slowest to be learned, and we cannot tell more negatives from more images seen. The temperature has an effect of its own: at the largest batch, a lower one keeps more of the rotations and of the height, and in the end costs some of the class.
 
 # %% [markdown]
 # ## What `laptop` changes

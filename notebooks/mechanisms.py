@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Independent causal mechanisms
 #
-# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** Largely, yes. On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. In our short runs that is the work of a label-free {term}`warm start`, which the paper does not have: its objective alone reaches {glue:text}`cold_purity:.2f` in the same time. The model also promises to keep each mechanism's own variation apart from the variation that all share. On data whose true factors we know, our runs do not keep them apart.
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Our `laptop` runs begin with a label-free {term}`warm start`, which the paper does not have. Its first guesses, from clustering pixels, already have a purity of {glue:text}`guess_purity:.2f`, and the paper's objective alone reaches {glue:text}`cold_purity:.2f` in the same time. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
 #
 # This is the model of independent causal mechanisms (ICM) of {cite:t}`wang2022`. It helps to know what a generative adversarial network (GAN) is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
 
@@ -31,9 +31,11 @@ from copy import deepcopy
 import torch
 import torch.nn.functional as F
 
+from blockid.papers.icm import summaries
 from blockid.papers.icm.data.labelled import load_labelled
 from blockid.papers.icm.experiments.icm import EXPERIMENT, build
 from blockid.papers.icm.figures import mechanisms as show
+from blockid.papers.icm.live import SHORT_RUN
 from blockid.papers.icm.training.icm import ICMTrainer
 from blockid.report import notebook
 from blockid.training.loop import Context, Loop
@@ -134,15 +136,15 @@ print(f"recovery {recovery:.2f}, reconstruction {reconstruction:.2f}, penalty {p
 #
 # A {term}`traversal` fixes a mechanism, sweeps one coordinate from −2.33 to 2.33 with the others at zero, and draws what the generator makes. The table scores held-out images by purity and by the normalised mutual information (`nmi`) of mechanism and class. Both are one for a perfect sorting.
 
-# %% mystnb={"image": {"alt": "Three grids of generated glyphs, one row for each learned mechanism. Each row shows one kind of figure, which changes gradually from left to right."}, "figure": {"caption": "A few seconds of training give each figure a mechanism of its own. Titles name the true factor that correlates best with each shared coordinate. A short run.", "name": "fig-mechanisms-live"}}
+# %% mystnb={"image": {"alt": "Three grids of generated glyphs, one row for each learned mechanism. Each row shows one kind of figure, which changes gradually from left to right."}, "figure": {"caption": "What each learned mechanism draws, after a few seconds of training that begin with a warm start. A title names the true factor that a shared coordinate follows best, if it follows one.", "name": "fig-mechanisms-live"}}
 glyphs = {"dataset": "glyphs", "shifts": ()}
 changes = {"mechanisms": mechanisms, "steps": steps, "warm_steps": warm_steps}
 changes |= {"encoder": encoder, "loss": loss, "augmentation": augmentation}
-live = chapter.run(EXPERIMENT, show.SHORT_RUN, **glyphs, **changes)
+live = chapter.run(EXPERIMENT, SHORT_RUN, **glyphs, **changes)
 chapter.figure(show.traversals(live), records=[live])
 
 # %%
-chapter.frame(show.scores({"live run": live}, "purity", "nmi", "clusters_in_use"), [live])
+chapter.frame(summaries.scores({"live run": live}, "purity", "nmi", "clusters_in_use"), [live])
 
 # %% [markdown]
 # A run is marked `collapsed` if it uses no more than half its mechanisms, or if its images have under a tenth of the data's pixel variance. It is marked `diverged` if a loss stops being finite. Every table names such runs.
@@ -156,7 +158,7 @@ clusters = chapter.load("mechanisms/clusters")
 chapter.table("mechanisms/clusters")
 
 # %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. Most columns have one dark cell; a few share two similar digits."}, "figure": {"caption": "Most mechanisms claim a single digit, and some digits are split between mechanisms. MNIST, seed 0.", "name": "fig-mechanisms-counts"}}
-mnist = show.record_of(clusters, "mnist: icm")
+mnist = summaries.record_of(clusters, "mnist: icm")
 chapter.figure(show.mechanism_counts(mnist), records=filter(None, [mnist]))
 
 # %% [markdown]
@@ -166,14 +168,14 @@ chapter.figure(show.mechanism_counts(mnist), records=filter(None, [mnist]))
 #
 # ### MNIST
 
-# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each digit changes in its own way. In the others, all rows change together in slant, width or thickness."}, "figure": {"caption": "Down each panel of a shared coordinate, different digits change in the same way. Titles give the pixel measure that correlates best with the coordinate on real images. Trained on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
+# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each digit changes in its own way. In the others, all rows change together in slant, width or thickness."}, "figure": {"caption": "Each panel sweeps one coordinate for every mechanism. A title gives the pixel measure that the coordinate follows best on real images, if it follows one. At laptop the warm start sets these axes. Trained on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
 chapter.figure(show.traversals(mnist), records=filter(None, [mnist]))
 
 # %% [markdown]
 # The eye is generous to traversals, so we also measure thickness, width and slant on real digits, following {cite:t}`castro2019`, and correlate them with the code. Measures are standardised within each class.
 
 # %%
-chapter.frame(show.correlation_frame(mnist), filter(None, [mnist]))
+chapter.frame(summaries.correlation_frame(mnist), filter(None, [mnist]))
 
 # %% [markdown]
 # No coordinate is a pure factor, and nothing in {eq}`eq-mechanisms-objective` asks for one: rotating $z_T$ changes neither the prior nor the squared error. The paper's own names for its coordinates, such as "width and rotation", describe mixtures too. In our runs the warm start sets the axes, and orders them by how many pixels they move.
@@ -181,7 +183,7 @@ chapter.frame(show.correlation_frame(mnist), filter(None, [mnist]))
 # ### Fashion-MNIST
 
 # %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "The coordinates change a garment's brightness, width and outline. Here each mechanism has two of its own, and five are shared. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
-fashion = show.record_of(clusters, "fashion-mnist: icm")
+fashion = summaries.record_of(clusters, "fashion-mnist: icm")
 chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 
 # %% [markdown]
@@ -189,9 +191,9 @@ chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 #
 # These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
 
-# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, hair, skin and clothes change colour."}, "figure": {"caption": "As in the paper's Figure 13, the shared coordinates change colour; unlike there, a row is not one action. At laptop this is the table's longer run, since the usual one does not learn the colours. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
-longer = show.record_of(clusters, "sprites: icm, longer")
-sprites = longer or show.record_of(clusters, "sprites: icm")
+# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, hair, skin and clothes change colour."}, "figure": {"caption": "In the paper's Figure 13 each row is one action. Ours are not, though the shared coordinates change colour. At laptop this is the table's longer run, since the usual one does not learn the colours. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
+longer = summaries.record_of(clusters, "sprites: icm, longer")
+sprites = longer or summaries.record_of(clusters, "sprites: icm")
 chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprites]))
 
 # %% [markdown]
@@ -228,7 +230,7 @@ chapter.table("mechanisms/separation")
 # The `paper` {term}`profile` has the settings of appendix B.2, and no warm start. The `laptop` profile differs in these:
 
 # %%
-chapter.frame(show.dataset_changes(EXPERIMENT))
+chapter.frame(summaries.dataset_changes(EXPERIMENT))
 
 # %% [markdown]
 # One change is more than a saving. From random weights, the adversarial game is slow to find the mechanisms. So `laptop` first guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder with the same prior ({py:class}`~blockid.papers.icm.training.warm_start.WarmStart`). Then it discards the guesses and trains on {eq}`eq-mechanisms-objective` with the paper's weights, and with a critic that learns faster than the generator. No stage sees a label, though we chose the recipe by purity on validation images, with a seed that no table uses. To see what each stage contributes on MNIST, we run each alone.
@@ -241,10 +243,30 @@ chapter.table("mechanisms/warm-start")
 chapter.figure(show.stages(stages), records=[stages])
 
 # %% tags=["remove-cell"]
-chapter.glue(**show.findings(clusters, stages, chapter.load("mechanisms/separation")))
+found = summaries.findings(clusters, stages, chapter.load("mechanisms/separation"))
+borrowed = found["cold_purity"] < found["mnist_kmeans"] < found["warm_purity"]
+borrowed &= found["both_purity"] < found["warm_purity"] + 0.02
+mixed = min(found["both_own_T"], found["long_own_T"]) > 0.25
+answer = "Ours does, but a first stage of our own does the sorting, and not the paper's objective."
+apart = "On data whose true factors we know, our runs do not keep them apart."
+chapter.glue(
+    **found, answer=chapter.sentence(answer, borrowed), apart=chapter.sentence(apart, mixed)
+)
+
+# %% tags=["remove-input"]
+ahead = {name: found[f"{name}_icm"] > found[f"{name}_kmeans"] for name in ("mnist", "fashion")}
+chapter.guard(
+    {
+        "The warm start finds the clusters, and the paper's objective alone does not.": borrowed,
+        "The blocks mix on the glyphs, with or without the warm start.": mixed,
+        "A long run from random weights finds the glyphs' label.": found["long_glyphs"] > 0.9,
+        "The mechanisms beat k-means on digits and clothes.": all(ahead.values()),
+        "They do not beat it on Sprites.": found["sprites_icm"] <= found["sprites_kmeans"],
+    }
+)
 
 # %% [markdown]
-# The warm start alone reaches a purity of {glue:text}`warm_purity:.2f`, and both stages {glue:text}`both_purity:.2f`. A classifier's {doc}`accuracy under shift <shifts>` is {glue:text}`warm_shifted:.2f` and {glue:text}`both_shifted:.2f`. So **the `laptop` results are evidence about ICM's latent structure and networks, and hardly any about its adversarial training**, which here runs briefly and at a low learning rate. Alone, and for about the same computing, that training reaches a purity of {glue:text}`cold_purity:.2f` and an accuracy of {glue:text}`cold_shifted:.2f`. That is hundreds of steps, where the `paper` profile takes tens of thousands. We have not run that profile to the end.
+# The guesses themselves have a purity of {glue:text}`guess_purity:.2f`, on the training images that they cluster. On held-out images the warm start alone reaches {glue:text}`warm_purity:.2f`, and both stages {glue:text}`both_purity:.2f`. A classifier's {doc}`accuracy under shift <shifts>` is {glue:text}`warm_shifted:.2f` and {glue:text}`both_shifted:.2f`. So **the `laptop` results are the warm start's, and do not test the paper's method**, whose adversarial training here runs briefly and at a low learning rate. Alone, and for about the same computing, that training reaches a purity of {glue:text}`cold_purity:.2f` and an accuracy of {glue:text}`cold_shifted:.2f`. That is one seed of hundreds of steps, where the `paper` profile takes tens of thousands. We have not run that profile to the end.
 #
 # {doc}`../book/manual/mechanisms` lists the settings that the appendix leaves open, and how to run the model yourself.
 #
@@ -263,8 +285,8 @@ chapter.glue(**show.findings(clusters, stages, chapter.load("mechanisms/separati
 # Each mechanism has one commonest class, and each class is a quarter of the data, so purity is about one half at best. To cover the data, a mechanism has to draw several figures, and only its continuous coordinates can say which. Look for rows that change from one figure to another.
 
 # %% mystnb={"image": {"alt": "Traversals of a model with two mechanisms: one grid for each latent coordinate, with two rows of generated figures."}}
-few = chapter.run(EXPERIMENT, show.SHORT_RUN, mechanisms=2, **glyphs)
-chapter.frame(show.scores({"K = 2": few}, "purity", "nmi"), [few])
+few = chapter.run(EXPERIMENT, SHORT_RUN, mechanisms=2, **glyphs)
+chapter.frame(summaries.scores({"K = 2": few}, "purity", "nmi"), [few])
 chapter.figure(show.traversals(few), records=[few])
 
 # %% [markdown]
@@ -286,7 +308,7 @@ chapter.figure(show.traversals(few), records=[few])
 # ## Recap
 #
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
-# - Its mechanisms follow the classes better than k-means does on digits and clothes, though not on Sprites. At `laptop`, a label-free warm start finds them.
+# - At `laptop`, a label-free warm start finds mechanisms that follow the classes better than k-means does on digits and clothes, though not on Sprites. That is no test of the paper's training.
 # - Shared coordinates show slant, width and thickness, as mixtures that the objective cannot tell apart.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # MPI3D: a second world
 #
-# **Do the findings carry over to photographs?** The paper finds a similar trend on MPI3D-real {cite:p}`gondal2019`, which shows a robot arm moving a small object. This chapter cannot confirm that, because its reduced profiles use {term}`stand-in data`: our own rendering of a similar scene, with the same seven factors. **It is no reproduction.** On the stand-in, colour distortion discards colours and keeps positions, as in the paper. Of its claims, {glue:text}`tally:` at this profile.
+# **Do the findings carry over to photographs?** The paper finds a similar trend on MPI3D-real {cite:p}`gondal2019`, which shows a robot arm moving a small object. This chapter cannot confirm that, because its reduced profiles use {term}`stand-in data`: our own rendering of a similar scene, with the same seven factors. **It is no reproduction.** {glue:text}`trend` Of its claims, {glue:text}`tally:` at this profile.
 #
 # This is appendix C.3 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny networks.
 #
@@ -66,7 +66,7 @@ chapter.glue(data=live.details.get("data", "unknown data"))
 #
 # ## Without labels
 
-# %% mystnb={"image": {"alt": "Three heat maps for five kinds of view: our stand-in, the published scores and their difference. Camera height is dark and shape is pale in every row of both. The colours are dark under crops and pale under colour distortion."}, "figure": {"caption": "Crops keep colours, and colour distortion keeps positions, as in the paper's Table 12. Unless the profile is paper, our side shows reduced runs on the rendered stand-in, so it says nothing for or against the paper.", "name": "fig-mpi3d-table-12"}}
+# %% mystnb={"image": {"alt": "Three heat maps for five kinds of view: our stand-in, the published scores and their difference. Camera height is dark and shape is pale in every row of both. The colours are dark under crops and pale under colour distortion."}, "figure": {"caption": "What SimCLR keeps, beside the paper's Table 12. Under small crops the paper loses the object's colour, which the stand-in keeps. Unless the profile is paper, our side shows reduced runs on the rendered stand-in, so it says nothing for or against the paper.", "name": "fig-mpi3d-table-12"}}
 controls = chapter.load("content-style/mpi3d-controls")
 contrastive = chapter.load("content-style/table-12")
 chapter.figure(show.heat_maps(contrastive, controls), records=[contrastive])
@@ -93,7 +93,20 @@ chapter.table("content-style/table-13")
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.MPI3D, chapter.load), [contrastive, baseline])
-chapter.glue(tally=claims.tally(image_claims.MPI3D, chapter.load))
+trend = "In our runs, colour distortion leaves colours harder to read than positions."
+gains = {
+    name: (grid.loc["original"] - grid.loc["da:crop-small"]).fillna(0).nlargest(2).index
+    for name, grid in (("ours", baseline.grid()), ("theirs", baseline.grid("published_mean")))
+}
+chapter.glue(
+    tally=claims.tally(image_claims.MPI3D, chapter.load),
+    trend=chapter.sentence(trend, image_claims.MPI3D[0].evaluate(chapter.load).verdict == "holds"),
+    **{f"gain_{name}": " and ".join(top).replace("_", " ") for name, top in gains.items()},
+)
+
+# %% tags=["remove-input"]
+colour = contrastive.mean("da:crop-small", "object_colour")
+chapter.guard({"Under small crops, our runs keep the object's colour.": colour > 0.5})
 
 # %% [markdown]
 # ## Running it on the photographs
@@ -123,7 +136,7 @@ chapter.frame(profile_changes(EXPERIMENT))
 # :class: dropdown
 # ```
 #
-# The arm's angles are read from where the object lies in the frame, and its size from how much of the frame it fills. A crop moves and rescales the frame, and its flip mirrors left and right, so those factors have the most to gain.
+# A crop can miss the object, and it moves and rescales the frame, so whatever is read from the object's few pixels has the most to gain. In our Table 13 the largest gains are in {glue:text}`gain_ours`, and in the paper's in {glue:text}`gain_theirs`. The live run may be too short to have learned those factors from any image.
 
 # %% mystnb={"image": {"alt": "Bars of the seven factors' supervised scores on original and on augmented images of the stand-in."}}
 original = chapter.run(EXPERIMENT, LIVE, views="original", **labelled | {"augmentation": None})

@@ -228,8 +228,19 @@ chapter.table("content-style/numerical-controls")
 # %% [markdown]
 # An untrained encoder reaches at most {glue:text}`untrained:.2f` for content, so the result is learned. In the two independent rows the content explains at least {glue:text}`independent_reverse:.3f` of the code, and style scores nothing. Both halves of the definition hold.
 #
-# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is therefore all leakage. The reverse regression all but misses it, at {glue:text}`statistical_reverse:.2f`, because it counts variance, and the encoder keeps its style in a narrow direction of the code. A high reverse score is necessary for "only content", but it is not sufficient. Where style leaks, the code does *not* block-identify the content, however good its content score looks. That score can even hide a loss. Correlated coordinates are well predicted from a few directions, and the dependent runs here miss the content's thinnest direction, as {doc}`the next chapter <output_size>` explains.
-#
+# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is therefore all leakage. The reverse regression all but misses it, at {glue:text}`statistical_reverse:.2f`, because it counts variance, and the encoder keeps its style in a narrow direction of the code. A high reverse score is necessary for "only content", but it is not sufficient. Where style leaks, the code does *not* block-identify the content, however good its content score looks. That score can even hide a loss. Correlated coordinates are well predicted from a few directions, so we also score the content along each of its principal axes. The dependent runs miss a thin one, as {doc}`the next chapter <output_size>` explains.
+
+# %%
+chapter.table("content-style/content-axes")
+worst = chapter.load("content-style/content-axes").grid()["worst"]
+chapter.guard(
+    {
+        "With independent latents, no content is lost.": worst[independent].min() > 0.95,
+        "With dependent latents, a direction of it is.": worst.drop(independent).max() < 0.25,
+    }
+)
+
+# %% [markdown]
 # ## What `laptop` changes
 #
 # The `paper` {term}`profile` has the settings of the paper's appendix D. The `laptop` profile, which made the tables above unless you chose another, differs in these and no others:

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Output size and dependence
 #
-# **What if the code has the wrong size, and why does style leak even when it has the right one?** A code that is too small keeps part of the content, and one that is too large fills up with style. For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. Our test confirms that cause and finds a second. Dependent content alone gives a style score of {glue:text}`content_only:.2f`. Dependent *style* alone, with no room to spare, gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
+# **What if the code has the wrong size, and why does style leak even when it has the right one?** A code that is too small keeps part of the content, and one that is too large fills up with style. For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. {glue:text}`causes` Dependent content alone gives a mean style score of {glue:text}`content_only:.2f`. Dependent *style* alone, with no room to spare, gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
 #
 # Read {doc}`numerical` first; the last part uses generalised eigenvectors. The notebook trains two tiny encoders in a few seconds, and reads the rest from {term}`records <record>`.
 
@@ -24,8 +24,9 @@ change_probability = 1.0  # the chance that its style changes between the views
 steps = None  # steps of the live run; None keeps the chapter's own choice
 
 # %%
+from blockid.experiments.assessment import assess
 from blockid.papers.content_style.experiments.numerical import EXPERIMENT, reading
-from blockid.papers.content_style.experiments.numerical.claims import APPENDIX_C1
+from blockid.papers.content_style.experiments.numerical.claims import APPENDIX_C1, CAUSES
 from blockid.papers.content_style.experiments.numerical.live import plane_config
 from blockid.papers.content_style.experiments.numerical.tables import study_config
 from blockid.papers.content_style.figures import output_size as show
@@ -70,7 +71,13 @@ chapter.figure(show.by_size(sizes), records=[sizes])
 # %% tags=["remove-cell"]
 sources = chapter.load("content-style/leakage-sources")
 thin = chapter.load("content-style/thin-content")
+spare, steady = (assess(claim, chapter.load) for claim in CAUSES)
 chapter.glue(
+    causes=chapter.sentence(
+        "Our seeds disagree on that cause, and all show a second.",
+        spare.reason == "the seeds disagree" and steady.status == "holds",
+    ),
+    spare_rises=", ".join(f"{value:.2f}" for value in spare.values),
     independent_1=sizes.mean("some-change", "content@1"),
     independent_10=sizes.mean("some-change", "style@10"),
     dependent_1=sizes.mean("statistical", "content@1"),
@@ -108,7 +115,7 @@ chapter.table("content-style/figure-10")
 #
 # Keep all latents independent, and shrink one content coordinate. That lowers the effective dimension and does nothing else. If the explanation is right, the encoder should drop that coordinate and take up about one of the five style dimensions.
 
-# %% mystnb={"image": {"alt": "Scores against the thin coordinate's standard deviation. From one tenth downwards, the thin coordinate's score is zero and the style score is a little under one fifth, while the other content stays at one."}, "figure": {"caption": "The paper's explanation holds: once a content coordinate is thin, the code trades it for about one dimension of style. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-thin"}}
+# %% mystnb={"image": {"alt": "Scores against the thin coordinate's standard deviation. From one tenth downwards, the thin coordinate's score is zero and the style score is a little under one fifth, while the other content stays at one."}, "figure": {"caption": "As the paper's explanation predicts: once a content coordinate is thin, the code trades it for about one dimension of style. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-thin"}}
 chapter.figure(show.thin_content(thin), records=[thin])
 
 # %% [markdown]
@@ -116,13 +123,13 @@ chapter.figure(show.thin_content(thin), records=[thin])
 #
 # ### Is it the whole story?
 #
-# Now give the `statistical` process its random covariance in the content only, in the style and its change only, or in both. If spare capacity is the cause, "content only" should leak and "style only" should not. A Wishart covariance is also five times larger on average than the identity, so the row "loud style" has independent style of that size.
+# Now give the `statistical` process its random covariance in the content only, in the style and its change only, or in both. If spare capacity is a cause, "content only" should leak. The paper does not say that it is the only one, and "style only" looks for another. A Wishart covariance is also five times larger on average than the identity, so the row "loud style" has independent style of that size.
 
 # %%
 chapter.table("content-style/leakage-sources")
 
 # %% [markdown]
-# The first prediction holds, with a style score of {glue:text}`content_only:.2f`. The second fails. Dependent style alone gives {glue:text}`style_only:.2f`, although the content then has five full dimensions and there is no room to spare. Style *pushes content out*, and the content score drops to {glue:text}`style_only_content:.2f`. Mere size is not the reason: loud style scores within {glue:text}`loud:.3f` of zero.
+# Seed by seed, dependent content raises the style score by {glue:text}`spare_rises`. Dependent style alone gives {glue:text}`style_only:.2f`, although the content then has five full dimensions and there is no room to spare. Style *pushes content out*, and the content score drops to {glue:text}`style_only_content:.2f`. Mere size is not the reason: loud style scores within {glue:text}`loud:.3f` of zero.
 #
 # Do not rank the two causes by these scores. On average each costs the code about one dimension of content, as the next figure shows. But one leaked dimension explains about a fifth of an independent style, and far more of a correlated one. That, too, is part of why the score with both causes is as high as {glue:text}`both:.2f`.
 #
@@ -227,7 +234,7 @@ print(eigenvalues.cumsum().round(3) / 5)
 # ## Recap
 #
 # - A code smaller than the content keeps part of it. A larger one adds style.
-# - Thin directions of the content are dropped in favour of style, as the paper says.
+# - Thin directions of the content can be dropped in favour of style, as the paper says.
 # - Style also leaks with no capacity to spare, for a reason that the paper does not name: a combination of style coordinates that barely changes, and so passes for content.
 # - A content score near one does not show that all of the content is kept, if its coordinates are correlated. Score the principal axes too.
 #

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Augmentations against latent transformations
 #
-# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. A {term}`latent transformation` keeps the class and drops what it changes. An image {term}`augmentation` is blunter: colour distortion discards hue, and small crops keep little but the background's hue. Our small network matches {glue:text}`agreeing:` of the {glue:text}`decisive:` cells on which the paper is decisive. Its main shortfall is the class under crops with colour distortion, which it recovers only in part. Of the paper's conclusions, {glue:text}`tally:`.
+# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. A {term}`latent transformation` keeps the class and drops what it changes. An image {term}`augmentation` is blunter: colour distortion discards hue, and small crops keep little but the background's hue. Our small network's scores lie {glue:text}`error:.2f` from the paper's on average, and an untrained one's {glue:text}`untrained_error:.2f`. Of {glue:text}`cells:` cells, {glue:text}`far:` are off by over 0.3. Its main shortfall is the class under crops with colour distortion, which it recovers only in part. Of the paper's conclusions, {glue:text}`tally:`.
 #
 # This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`.
 #
@@ -31,6 +31,7 @@ augmentation = None  # your own augmentation in place of `views`, as module:call
 # %%
 import blockid.losses
 from blockid.evaluation import r2_scores
+from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
@@ -38,7 +39,6 @@ from blockid.papers.content_style.images.reading import overtaking_step
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
 from blockid.report.profiles import profile_changes
-from blockid.results.comparison import agreement
 
 chapter = notebook.start(globals())
 settings = {"steps": steps, "batch_size": batch_size, "encoder": encoder, "loss": loss}
@@ -154,7 +154,7 @@ full = chapter.load("content-style/table-6")
 controls = chapter.load("content-style/image-controls")
 show.choose_views(full)
 
-# %% mystnb={"image": {"alt": "Three heat maps, with a row for each kind of view and a column for each factor: ours, the published scores and their difference. The first two show the same pattern. The largest differences are in spotlight hue, which ours keeps more, and in class and rotations under crops with colour, which ours keeps less."}, "figure": {"caption": "The views decide what the output keeps, much as in the paper's Table 6. Ours are reduced runs on our own renders. The last row shows what a network knows before any training.", "name": "fig-views-table-6"}}
+# %% mystnb={"image": {"alt": "Three heat maps, with a row for each kind of view and a column for each factor: ours, the published scores and their difference. The first two show the same pattern. The largest differences are in spotlight hue, which ours keeps more, and in class and rotations under crops with colour, which ours keeps less."}, "figure": {"caption": "What each kind of view keeps, beside the paper's Table 6. Ours are reduced runs on our own renders. The last row shows what a network knows before any training.", "name": "fig-views-table-6"}}
 chapter.figure(show.heat_maps(full, controls), records=[full, controls])
 
 # %% [markdown]
@@ -169,13 +169,15 @@ chapter.table("content-style/table-6")
 # %% [markdown]
 # ### Do we agree with the paper?
 #
-# {doc}`One rule <../book/manual/records>` compares every table. It looks at the cells where the paper is decisive, with a factor clearly kept or clearly discarded, and asks whether ours falls on the same side.
+# {doc}`One rule <../book/manual/records>` compares every table: a mean error of at most 0.10, no more than a tenth of the cells off by over 0.3, and no claim drawn from it that differs. An untrained network and a table of zeros show what those figures are worth. The last column counts the cells where the paper has a factor clearly kept or clearly discarded, and ours falls on the same side. Zeros get most of those too.
 
 # %%
-chapter.frame(claims.agreement_frame([full, chapter.load("content-style/table-1")]))
+chapter.frame(
+    agreement.agreement_frame([full, chapter.load("content-style/table-1")], chapter.load)
+)
 
 # %% [markdown]
-# The paper's conclusions are sentences, so we turn each into a predicate: a quantity and a bound. The last column puts the same predicate to the paper's own cells, which shows whether it is a fair reading.
+# The paper's conclusions are sentences, so we turn each into a predicate: a quantity and a bound. Each seed answers alone, and it takes two or more that agree to settle a claim. The last column puts the same predicate to the paper's own cells, which shows whether it is a fair reading.
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.VIEW_CLAIMS, chapter.load), records=[full])
@@ -186,15 +188,19 @@ chapter.frame(claims.claims_frame(image_claims.VIEW_CLAIMS, chapter.load), recor
 # These are the decisive cells that disagree. Nearly all fall into three groups.
 
 # %%
-chapter.frame(claims.disagreements(full), records=[full])
+chapter.frame(agreement.disagreements(full), records=[full])
 
 # %% tags=["remove-cell"]
-ours, published, found = full.grid(), full.grid("published_mean"), agreement(full.frame)
+ours, published = full.grid(), full.grid("published_mean")
+compared = agreement.beside_baselines(full, chapter.load)
+found, untrained = agreement.agreement(full.frame), compared.get("untrained network")
 hardest = "da:crop-small+colour"
 chapter.glue(
     tally=claims.tally(image_claims.VIEW_CLAIMS, chapter.load),
-    agreeing=found.agreeing,
-    decisive=found.decisive,
+    error=found.mean_error,
+    untrained_error=untrained and untrained.mean_error,
+    cells=found.cells,
+    far=found.far,
     spot=ours.loc["lt:positions", "spotlight_hue"],
     spot_published=published.loc["lt:positions", "spotlight_hue"],
     spot_inner=chapter.load("content-style/table-8")
@@ -206,16 +212,27 @@ chapter.glue(
     hard_published=published.loc[hardest, "class"],
 )
 
+# %% tags=["remove-input"]
+chapter.guard(
+    {
+        "Colour distortion discards hue.": ours.loc["da:colour"].filter(like="hue").max() < 0.25,
+        "We keep the spotlight's hue.": ours.loc["lt:positions", "spotlight_hue"] > 0.5,
+        "Small crops leave traces of position.": 0.1 < ours.loc["da:crop-small", "object_y"] < 0.35,
+        "Crops with colour distortion recover the class in part.": ours.loc[hardest, "class"] < 0.8,
+        "They keep the background's hue.": ours.loc[hardest, "background_hue"] > 0.5,
+    }
+)
+
 # %% [markdown]
 # - **We keep the spotlight's hue where both views share it.** Under `lt:positions` it is content, so the theory says to keep it, and we score {glue:text}`spot:.2f`. The paper has {glue:text}`spot_published:.2f`, and only {glue:text}`spot_inner:.2f` a layer earlier. In our renders the spotlight paints a plain disc on the ground. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
 # - **Crops leave traces of position.** Under small crops the object's $y$ scores {glue:text}`crop_y:.2f`, where an untrained network has {glue:text}`untrained_y:.2f`. So training leaves about as much as it found, and the claim that small crops keep nothing else sits right at its bound. The loss sees only the direction of a crop's code, while the probes see the whole code of a whole image.
-# - **Crops with colour distortion teach our network too little shape.** It keeps the background's hue in its place. This is the one headline finding that we miss, and the last two sections ask why.
+# - **Crops with colour distortion teach our network too little shape.** It keeps the background's hue in its place. We miss this headline finding, and the last two sections ask why.
 #
 # ## Why a changed factor does not score zero
 #
 # `lt:hues` redraws the object's hue, yet the code still predicts it in part. That looks like {term}`leakage`, but the class is content, and each class has its typical hue. The {doc}`causal graph <causal3dident>` gives every changed factor a {term}`ceiling`, the score of an encoder that holds all the content and nothing else.
 
-# %% mystnb={"image": {"alt": "Two scatter plots of score against ceiling, ours and published. In both, nearly all points lie close to the diagonal; a few positions with a ceiling of zero lie above it."}, "figure": {"caption": "Changed latents score about what the causal graph predicts, in our reduced runs and in the paper. Each mark is one changed latent under one latent transformation; height above the line is leakage.", "name": "fig-views-ceilings"}}
+# %% mystnb={"image": {"alt": "Two scatter plots of score against ceiling, ours and published. In both, nearly all points lie close to the diagonal; a few positions with a ceiling of zero lie above it."}, "figure": {"caption": "Most changed latents score about what the causal graph predicts, in our reduced runs and in the paper. Each mark is one changed latent under one latent transformation; height above the line is leakage.", "name": "fig-views-ceilings"}}
 chapter.figure(show.against_ceilings(full), records=[full])
 
 # %% [markdown]

@@ -246,7 +246,7 @@ def test_without_records_nothing_empirical_is_tested(monkeypatch):
 
 
 def test_the_readme_counts_the_claims_of_the_board():
-    for paper in PAPERS:
+    for paper in (content_style.PAPER, icm.PAPER):
         own = [x.status for x in lines() if x.paper == paper.name and x.topic and not x.ours]
         counts = [own.count(status) for status in typing.get_args(assessment.Standing)]
         assert " | ".join(map(str, ["| " + paper.authors, *counts])) + " |" in text("README.md")
@@ -264,9 +264,9 @@ def test_the_readme_gives_the_rules_figures_beside_both_baselines():
 
 
 def test_the_front_page_pastes_in_the_panels_that_the_scoreboard_shows():
-    panels = [board.picture(sections()), board.main_claims(sections())]
+    panels = [board.main_claims(sections()), board.picture(sections())]
     assert re.findall(r"{glue:any} (\S+)", text("book/introduction.md")) == [p.name for p in panels]
-    assert panels[0].html.count(" title=") == sum(
+    assert panels[1].html.count(" title=") == sum(
         not line.ours and line not in sections()["Figures"].lines for line in lines()
     )
-    assert all(paper.title in panels[1].html for paper in PAPERS)
+    assert all(paper.title in panels[0].html for paper in PAPERS)

@@ -1,6 +1,8 @@
+import csv
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 from bs4 import BeautifulSoup
@@ -11,7 +13,7 @@ from blockid.experiments.registry import get_table, tables
 from blockid.experiments.tables import Table
 from blockid.report.names import plain_name, plain_title
 from blockid.report.parameters import check_injected
-from blockid.report.tables import format_table, html_table
+from blockid.report.tables import downloads, format_table, html_table
 from blockid.results import published
 from blockid.results.comparison import Observation
 from blockid.results.formatting import latex
@@ -31,6 +33,16 @@ def test_ours_stands_above_the_published_line(result):
     ours = lines.index("causal ours, 0–2 seeds – 0.60 ± 0.14")
     assert lines[ours + 1] == "published 0.99 ± 0.01 0.80 ± 0.08"
     assert lines[ours + 2].endswith("≥ 0.00")
+
+
+def test_downloads_keep_the_bounds_the_profile_and_the_caveats(result):
+    result = replace(result, table=replace(result.table, caveat=lambda _: "Short, so beware."))
+    files = {label: text for label, (_, text) in downloads(result).items()}
+    rows = list(csv.DictReader(files["CSV"].splitlines()))
+    assert list(rows[0])[-1] == "lower_bound"
+    assert [row["row"] for row in rows if row["lower_bound"] == "True"] == [ODD_NAME]
+    assert {(row["profile"], row["caveats"]) for row in rows} == {("laptop", "Short, so beware.")}
+    assert all(words in files["LaTeX"] for words in (r"\geq", "(laptop)", "Short, so beware."))
 
 
 def test_names_stay_text_in_every_format(result):

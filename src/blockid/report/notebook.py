@@ -20,7 +20,7 @@ from blockid.report.parameters import CommonParameters, check_injected, injected
 from blockid.report.progress import redirect_progress
 from blockid.report.provenance import command_for, provenance_html
 from blockid.report.scraps import RunsScrap
-from blockid.report.tables import format_table, html_table
+from blockid.report.tables import downloads, format_table, html_table
 from blockid.results.record import Record
 from blockid.training.device import resolve_device
 
@@ -94,12 +94,7 @@ class Chapter:
     def table(self, name: str) -> None:
         """Show a table, ours beside the paper's, with its provenance and downloads."""
         result = self.load(name)
-        stem = name.replace("/", "-")
-        downloads = {
-            "CSV": (f"{stem}.csv", format_table(result, "csv")),
-            "LaTeX": (f"{stem}.tex", format_table(result, "latex")),
-        }
-        markup = html_table(result) + self._provenance([result], downloads)
+        markup = html_table(result) + self._provenance([result], downloads(result))
         display({"text/html": markup, "text/plain": format_table(result)}, raw=True)
 
     def frame(self, frame: pd.DataFrame, records: Iterable[Source] = (), digits: int = 2) -> None:

@@ -16,7 +16,7 @@ from blockid.report.names import plain_name, plain_title
 from blockid.results.comparison import COLUMNS
 from blockid.results.formatting import booktabs
 
-__all__ = ["format_table", "html_table"]
+__all__ = ["downloads", "format_table", "html_table"]
 
 #: Columns that fit the book's page: with ± beside each mean, and with it underneath.
 _ROOMY, _MOST = 7, 12
@@ -71,9 +71,7 @@ def _notes(result: TableResult) -> list[str]:
 def format_table(result: TableResult, format: str = "text") -> str:
     """Write a table as ``text``, ``markdown``, ``latex`` or ``csv``."""
     if format == "csv":
-        return str(
-            result.frame[COLUMNS].to_csv(index=False, float_format="%.6g", lineterminator="\n")
-        )
+        return _csv(result.frame[COLUMNS])
     columns, lines = _layout(result.frame)
     rows = [["", "", *columns], *([line.row, line.source, *line.cells] for line in lines)]
     heading = f"{result.table.name} ({result.profile}): {result.table.title}"
@@ -87,6 +85,20 @@ def format_table(result: TableResult, format: str = "text") -> str:
     style = "simple" if format == "text" else "pipe"
     body = tabulate(rows, "firstrow", style, disable_numparse=True)
     return "\n\n".join(filter(None, [heading, body, "\n".join(_notes(result))])) + "\n"
+
+
+def _csv(frame: pd.DataFrame) -> str:
+    return frame.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+
+
+def downloads(result: TableResult) -> dict[str, tuple[str, str]]:
+    """By label, a file name and its text. A file travels alone, so it has profile and caveats."""
+    stem = result.table.name.replace("/", "-")
+    frame = result.frame.assign(profile=result.profile, caveats=" ".join(result.warnings()))
+    return {
+        "CSV": (f"{stem}.csv", _csv(frame[[*COLUMNS[:-1], "profile", "caveats", COLUMNS[-1]]])),
+        "LaTeX": (f"{stem}.tex", format_table(result, "latex")),
+    }
 
 
 def html_table(result: TableResult) -> str:

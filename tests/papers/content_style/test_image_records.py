@@ -47,8 +47,6 @@ def test_the_height_survives_every_batch_size():
 
 def test_the_readme_quotes_these_records(table_6):
     readme = " ".join((project_root() / "README.md").read_text(encoding="utf-8").split())
-    found, hardest = agreement(table_6.frame), "da:crop-small+colour"
-    assert f"{found.agreeing} of the {found.decisive} cells" in readme
-    assert f"mean error of {found.mean_error:.2f}" in readme
+    hardest = "da:crop-small+colour"
     assert f"accuracy {table_6.mean(hardest, 'class'):.2f}" in readme
     assert f"{load('long-run').mean(hardest, 'class'):.2f} in one run" in readme

@@ -52,6 +52,7 @@ TITLES = {
         "figure-10": "The paper's Figure 10, as numbers: codes of every size",
         "numerical-controls": "Three controls for the numerical experiment",
         "leakage-sources": "Which dependence makes style leak",
+        "content-axes": "Whether the code holds every direction of the content",
         "thin-content": "What happens as one content coordinate shrinks",
         "image-controls": "What a network knows without training, and with labels",
         "mpi3d-controls": "What a network knows of a robot arm without training",

@@ -158,7 +158,8 @@ PAPER = Paper(
     claim=(
         "Split the variables behind an image into content, which augmentation leaves alone, and "
         "style, which it may change. From pairs of views, a learner identifies the content as a "
-        "block, up to an invertible map, even if style depends on it."
+        "block, up to an invertible map, even if style depends on it. The experiments use "
+        "contrastive learning, such as SimCLR."
     ),
     theorems=_THEOREMS,
     tables=_TABLES,

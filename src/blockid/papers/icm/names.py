@@ -28,6 +28,7 @@ _TITLES = {
     "frozen": "The thickness shift without retraining the encoder",
     "colour": "Actions in colours that the classifier has not seen",
     "ablation": "The paper's appendix C.1: the prior with and without its zeros",
+    "variety": "How varied the generated digits are, by prior",
     "search": "Choosing the baselines' settings",
     "clusters": "How well the mechanisms match the classes",
     "count": "Fewer and more mechanisms",

@@ -11,12 +11,12 @@ import pandas as pd
 from blockid.experiments.claims import Loader
 from blockid.experiments.paper import Rule
 from blockid.experiments.tables import TableResult
+from blockid.papers.icm.names import NAMES
 from blockid.papers.icm.plans import BASELINES, METHODS
 from blockid.results.comparison import one_seed
 
-__all__ = ["NAMES", "RULE", "best_of_seeds", "ranking", "same_leader", "standing", "standings"]
+__all__ = ["RULE", "best_of_seeds", "ranking", "same_leader", "standing", "standings"]
 
-NAMES = {"icm": "ICM", "vae": "VAE", "beta-vae": "β-VAE", "ada-gvae": "Ada-GVAE"}
 _UNRANKED = "not ranked"
 
 

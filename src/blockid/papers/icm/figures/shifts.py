@@ -14,8 +14,8 @@ from blockid.papers.icm.experiments import vae
 from blockid.papers.icm.experiments.environments import MINIMUM_BAND
 from blockid.papers.icm.experiments.pictures import EXAMPLE_BANDS
 from blockid.papers.icm.figures.mechanisms import placeholder, show_image
+from blockid.papers.icm.names import NAMES
 from blockid.papers.icm.plans import BASELINES
-from blockid.papers.icm.ranking import NAMES
 from blockid.papers.icm.reading import ShiftRun, trials
 from blockid.papers.icm.summaries import by_shift, pooled_curves, references
 from blockid.report import style
