@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Where Theorem 4.4 needs more
 #
-# **If a smooth map sends content to the uniform law on a cube of the same dimension, must it be invertible?** It need not be. The map can wrap content round the cube twice and still cover it evenly. This affects the last step of Theorem 4.4 of {cite:t}`vonkugelgen2021`, and the proposition that it quotes. We give four counterexamples, prove a repaired theorem, and test whether training ever finds such a map. The conclusion that style is discarded is untouched, and so are Theorems 4.2 and 4.3 and the paper's experiments.
+# **If a smooth map sends content to the uniform law on a cube of the same dimension, must it be invertible?** It need not be. The map can wrap content round the cube twice and still cover it evenly. This affects the last step of Theorem 4.4 of {cite:t}`vonkugelgen2021`, and the proposition that it quotes. We give counterexamples, prove a repaired theorem, and test whether training ever finds such a map. The conclusion that style is discarded stands under {prf:ref}`condition (D) <darmois-condition>`, which Gaussian content meets. Theorems 4.2 and 4.3 and the paper's experiments are untouched. The {ref}`errata <errata-hypotheses>` sum up.
 #
 # Read {doc}`maximum_entropy` first. One case of the repair uses a fact about covering maps, which we state where it is needed. The notebook runs in under half a minute.
 
@@ -18,18 +18,24 @@ profile = "laptop"  # smoke, laptop or paper
 seed = 0  # seed of the checks, the pictures and any live run
 device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
+turns = 2  # how often the wrap that you can edit goes round
 content = "ring"  # law of content in the live run: gaussian, periodic or ring
 alignment_weight = 10.0  # weight of alignment in the live run; the stored runs use 1
 planting_steps = 0  # supervised steps that start the live run at a counterexample; try 1000
 
 # %%
+import torch
+
 from blockid.papers.content_style.experiments import maxent
 from blockid.papers.content_style.figures import counterexamples as draw
-from blockid.papers.content_style.theory.counterexamples import PERIODIC, SQUARING, TWOFOLD
+from blockid.papers.content_style.theory.counterexamples import PERIODIC, SQUARING, TWOFOLD, wrap
+from blockid.papers.content_style.toy import findings
 from blockid.report import notebook
 from blockid.report.checks import verify
+from blockid.theory.measures import collision_rate, is_uniform
 
 chapter = notebook.start(globals())
+generator = torch.Generator().manual_seed(chapter.seed)
 
 # %% [markdown]
 # ## The step in question
@@ -50,7 +56,7 @@ chapter = notebook.start(globals())
 #
 # The Box–Muller method {cite:p}`boxmuller1958` makes a normal pair from a radius and an angle. We let $c_1$ supply the radius and $c_2$ the angle:
 #
-# $$a(c) = \Phi\big(r \cos\theta,\; r \sin\theta\big), \qquad r = \sqrt{-2 \log \Phi(c_1)}, \qquad \theta = \theta(c_2).$$ (counterexamples-wrap)
+# $$\begin{aligned} a(c) &= \Phi\big(r \cos\theta,\; r \sin\theta\big), \\ r &= \sqrt{-2 \log \Phi(c_1)}, \\ \theta &= \theta(c_2). \end{aligned}$$ (counterexamples-wrap)
 #
 # The radius is always positive, so $a$ is smooth whenever $\theta$ is.
 #
@@ -61,7 +67,11 @@ chapter = notebook.start(globals())
 # ```
 #
 # ```{prf:proof}
-# Since $\Phi(c_1)$ is uniform, $P(r > \rho) = P\big(\Phi(c_1) < e^{-\rho^2/2}\big) = e^{-\rho^2/2}$. This is the law of the length of a standard normal pair, whose angle is uniform and independent of its length. So $(r \cos\theta, r \sin\theta)$ is a standard normal pair, and $\Phi$ makes it uniform.
+# We have $r > \rho$ exactly when $\Phi(c_1) < \exp(-\rho^2/2)$. Since $\Phi(c_1)$ is uniform,
+#
+# $$P(r > \rho) = \exp(-\rho^2/2).$$
+#
+# This is the law of the length of a standard normal pair, whose angle is uniform and independent of its length. So $(r \cos\theta, r \sin\theta)$ is a standard normal pair, and $\Phi$ makes it uniform.
 #
 # For the determinant, multiply those of the three stages. The map to $(r, \theta)$ gives $|r'\theta'|$, polar coordinates give $r$, and $\Phi$ gives $e^{-r^2/2} / 2\pi = \Phi(c_1) / 2\pi$. Differentiating $r^2 = -2 \log \Phi(c_1)$ shows that $|r r'| = \varphi(c_1) / \Phi(c_1)$. ∎
 # ```
@@ -73,6 +83,17 @@ chapter = notebook.start(globals())
 #
 # Let $c$ be standard normal, and let $\theta = 4\pi\, \Phi(c_2)$. The angle is uniform over two full turns, so $a(c)$ is uniform. Two contents with the same $c_1$, whose values of $\Phi(c_2)$ differ by ½, get the same code. Almost every code therefore has two preimages, one on each side of $c_2 = 0$: the sign of $c_2$ is lost.
 # ```
+#
+# Here it is in code, with a test of uniformity and the share of codes whose nearest neighbour comes from a distant content. Change `turns` to 1, or to a fraction.
+
+# %%
+c = torch.randn(20_000, 2, generator=generator, dtype=torch.float64)
+u = torch.special.ndtr(c)  # Φ
+radius, angle = (-2 * u[:, 0].log()).sqrt(), 2 * torch.pi * turns * u[:, 1]
+code = torch.special.ndtr(torch.stack([radius * angle.cos(), radius * angle.sin()], dim=1))
+
+torch.testing.assert_close(code, wrap(c, turns))
+print(f"uniform: {is_uniform(code)}; collisions: {collision_rate(code, c):.2f}")
 
 # %% mystnb={"image": {"alt": "Left: a Gaussian cloud with two cycles of horizontal colour bands. Middle: an evenly filled square with one colour wheel, where the two markers coincide. Right: each angle of the code has two values of the second content variable."}, "figure": {"caption": "The twofold wrap. Points are coloured by the direction of their code from the centre, and every colour occurs twice in the content plane. The disc and the star are two contents with one code.", "name": "fig-counterexamples-twofold"}}
 chapter.figure(draw.merging(TWOFOLD, chapter.seed))
@@ -97,10 +118,31 @@ wraps
 
 # %% tags=["remove-input"]
 chapter.glue(best_r2=wraps.case("twofold-wrap", "best R² of c₂"))
+assert all(result.ok for result in wraps.results.values())
 
 # %% [markdown]
-# The loss is not a technicality of measure zero. From the twofold wrap's code, the best possible predictor of $c_2$ has an $R^2$ of only {glue:text}`best_r2:.2f`.
+# The loss is not a technicality of measure zero. From the twofold wrap's code, the best possible predictor of $c_2$ has an $R^2$ of only {glue:text}`best_r2:.2f`, as estimated from neighbouring codes.
 #
+# ### A map that misses no point
+#
+# A density is defined only almost everywhere, and the objective sees no more. But one could read Proposition A.2 as being about the density *at each point*, the sum of $p_c / |\det Da|$ over its preimages. That sum is zero at the centre, which both wraps miss, so they would not count. The proposition fails on this reading too.
+#
+# ```{prf:example} The complex error function
+# :label: counterexamples-erf
+#
+# Read the plane as the complex numbers, and let $a(c) = \operatorname{erf}(c)$, with the Gaussian density $p_c \propto \exp(-3|c|^2)$. Then $a$ is a local diffeomorphism of the plane onto itself, and the density of the code is finite and positive at every point. But $a$ is not injective.
+# ```
+#
+# ```{prf:proof}
+# The derivative is a multiple of $\exp(-c^2)$, which is never zero. By Picard's theorems, an entire function that is not a polynomial takes every value infinitely often, with at most one exception. The function is odd, so it takes $y$ as often as $-y$, and only $y = 0$ could be the exception. That value is taken at $c = 0$. So $a$ is onto, and far from injective.
+#
+# The Jacobian determinant is $|a'(c)|^2$, so a preimage $c = c_1 + i c_2$ adds a multiple of $\exp(-c_1^2 - 5 c_2^2)$ to the density. Every code has a preimage, so the sum is positive. Since $|a(c)|$ grows no faster than $\exp(|c|^2)$, Jensen's formula allows at most a multiple of $R^2$ preimages within a large radius $R$. So the sum is finite. ∎
+# ```
+
+# %%
+verify("complex-erf", seed=chapter.seed)
+
+# %% [markdown]
 # ## Densities with zeros
 #
 # Proposition A.2 wants a density that is positive everywhere, but condition (ii) promises that only *almost* everywhere. This second gap admits simpler examples. They contradict the theorem, though not the proposition.
@@ -143,14 +185,14 @@ verify("squaring", "fold", seed=chapter.seed)
 # ```{prf:proof}
 # Take a small closed ball $B$ about a point. If $c$ lies in $B$, then its code lies in $a(B)$, and the probability of that is a volume. Volumes grow by at most the Jacobian determinant; overlaps can only make the image smaller. So
 #
-# $$\int_B p_c \;=\; P(c \in B) \;\le\; P\big(a(c) \in a(B)\big) \;=\; \operatorname{vol} a(B) \;\le\; \int_B |\det Da|.$$
+# $$\begin{aligned} \textstyle\int_B p_c &= P(c \in B) \\ &\le P\big(a(c) \in a(B)\big) \\ &= \operatorname{vol} a(B) \le \textstyle\int_B |\det Da|. \end{aligned}$$
 #
 # Divide by the volume of $B$ and shrink it. Both integrands are continuous, so the inequality holds at the centre. The inverse function theorem gives the last claim. ∎
 # ```
 #
 # What remains is to pass from "invertible near each point" to "invertible". Call $a$ *proper* if the preimage of every compact subset of the open cube is compact. In plain words: when content runs off to infinity, or to the edge of $\mathcal C$, its code runs to the edge of the cube.
 #
-# ```{prf:theorem} Theorem 4.4, repaired
+# ```{prf:theorem} The paper's Theorem 4.4, repaired
 # :label: counterexamples-repaired
 #
 # Assume (i) to (iii) and (D). Every smooth minimiser of $\mathcal L$ has the form $g(x) = a(c)$, where $a(c)$ is uniform and $a$ is a local diffeomorphism. It block-identifies content if
@@ -163,6 +205,8 @@ verify("squaring", "fold", seed=chapter.seed)
 #
 # Condition (c) is also necessary.
 # ```
+#
+# Case (b) is Hadamard's global inverse function theorem, applied to $a$. We give its usual proof.
 #
 # ```{prf:proof}
 # The first sentence is {prf:ref}`maximum-entropy-only-content` with {prf:ref}`counterexamples-no-creases`. We must show that $a$ is injective.
@@ -180,12 +224,12 @@ verify("squaring", "fold", seed=chapter.seed)
 #
 # The examples show that none of the hypotheses is idle.
 #
-# | Example | $n_c$ | $p_c > 0$ everywhere | Proper | $\lvert\det Da\rvert / p_c$ | Contradicts |
-# |:--|:--|:--|:--|:--|:--|
-# | Twofold wrap | 2 | yes | no | 2 | Theorem 4.4 and Proposition A.2 |
-# | Periodic wrap | 2 | yes | no | $1 / p(c_2)$ | Theorem 4.4 and Proposition A.2 |
-# | Squaring | 2 | no | yes | 2 | Theorem 4.4 |
-# | Fold | 1 | no | yes | 1 or 3 | Theorem 4.4 |
+# | Example | $p_c > 0$ everywhere | Proper | $\lvert\det Da\rvert / p_c$ |
+# |:--|:--|:--|:--|
+# | Twofold wrap | yes | no | 2 |
+# | Periodic wrap | yes | no | $1 / p(c_2)$ |
+# | Squaring | no | yes | 2 |
+# | Fold, with $n_c = 1$ | no | yes | 1 or 3 |
 #
 # The same arguments repair Proposition A.2, for continuously differentiable maps and continuous densities on connected manifolds of equal dimension: add that $h$ is proper. On a compact manifold every continuous map is proper. So this form of the proposition does hold on spheres of dimension two or more, where contrastive codes often live.
 #
@@ -193,51 +237,73 @@ verify("squaring", "fold", seed=chapter.seed)
 #
 # The ratio in the table measures the loss. Each preimage $c$ of a code $y$ contributes $p_c(c) / |\det Da(c)|$ to the density at $y$, and these contributions sum to one. So each is the *probability of that preimage, given the code*. The uncertainty about content that remains once the code is known is then the discrete entropy
 #
-# $$H\big(c \mid a(c)\big) = \E \log_2 \frac{|\det Da(c)|}{p_c(c)} \quad \text{bits}.$$ (counterexamples-bits)
+# $$H\big(c \mid a(c)\big) = \E \log_2 \frac{|\det Da(c)|}{p_c(c)},$$ (counterexamples-bits)
 #
-# It is zero for the Darmois map, and exactly one bit for the twofold wrap. Under (D), a minimiser can lose only this *discrete* information, namely which of the code's preimages was the content. It never loses a continuous direction.
+# in bits. It is zero for the Darmois map, and exactly one bit for the twofold wrap. Under (D), a minimiser can lose only this *discrete* information, namely which of the code's preimages was the content. It never loses a continuous direction.
 
 # %%
-verify("jacobian-bound", "one-sheet", "wrap-is-not-proper", seed=chapter.seed)
+repairs = ["monotone-on-the-line", "proper-is-injective", "one-sheet"]  # (a), (b) and (c)
+verify("jacobian-bound", *repairs, "wrap-is-not-proper", seed=chapter.seed)
 
 # %% [markdown]
 # ## Does training ever land there?
 #
-# The objective cannot tell these maps from good ones, but gradient descent might. We train the encoder of {doc}`maximum_entropy` on the content laws of the three planar examples, which we call *gaussian*, *periodic* and *ring*. A *random start* is ordinary training. A *planted start* first teaches the network the twofold wrap or squaring, using the true content, and then trains it in the same way as the others.
+# The objective gives these exact maps the same value as good ones, but gradient descent might not find them. We train the encoder of {doc}`maximum_entropy` on the content laws of the three planar examples, which we call *gaussian*, *periodic* and *ring*. A *random start* is ordinary training. A *planted start* first teaches the network the twofold wrap or squaring, using the true content, and then trains it in the same way as the others.
 #
-# To detect merging, we take fresh samples and find each one's nearest neighbour in code space. A {py:func}`collision <blockid.theory.measures.collision_rate>` is a neighbour whose content is more than one standard deviation away. An injective code has almost none; a two-to-one code has about one half. We count a run as merging if its rate exceeds 0.1.
+# To detect merging, we take fresh samples and find each one's nearest neighbour in code space. A {py:func}`collision <blockid.theory.measures.collision_rate>` is a neighbour whose content is more than one standard deviation away. An injective code has almost none; a two-to-one code has about one half. We count a run as merging if its rate exceeds {glue:text}`merging`.
 
 # %% mystnb={"image": {"alt": "Five pairs of plots. In the first three, content is coloured like a single colour wheel. In the last two the colours repeat. The five squares of codes below look alike."}, "figure": {"caption": "From a random start the colours go round content once; from a planted start they still repeat after training. All five codes fill the square (bottom). Encoders trained on the theorem's objective, from seed 0.", "name": "fig-counterexamples-trained"}}
 table = chapter.load("content-style/non-injective")
 chapter.figure(draw.trained_sheets(table), records=[table])
 
-# %% mystnb={"image": {"alt": "A scatter plot with random starts along the bottom, at collision rates near zero, and planted starts well above them at similar horizontal positions."}, "figure": {"caption": "Planted runs merge contents and random ones do not, but the theorem's objective, on the horizontal axis, does not separate them. Each mark is one run. InfoNCE runs lie further right because their codes are less uniform.", "name": "fig-counterexamples-landings"}}
+# %% mystnb={"image": {"alt": "Three scatter plots, one for each law. Random starts lie along the bottom, below a dotted line, and planted starts above it. Among the discs, the planted ones lie to the right of the random ones for Gaussian content, and to their left for the ring."}, "figure": {"caption": "Planted runs merge contents and random ones do not; the dotted line is our threshold. Among runs trained on the theorem's objective (discs), that objective prefers the random starts for Gaussian content, and the planted ones for the ring. Each mark is one run. InfoNCE runs lie further right because their codes are less uniform.", "name": "fig-counterexamples-landings"}}
 chapter.figure(draw.landings(table), records=[table])
 
 # %%
 chapter.table("content-style/non-injective")
 
 # %% tags=["remove-input"]
-ring, planted_ring = (f"{start} start, ring, AlignMaxEnt" for start in ("random", "planted"))
-chapter.glue(
-    **draw.landing_counts(table),
-    ring_style=table.mean(ring, "style"),
-    ring_loss=table.mean(ring, "alignment") - table.mean(ring, "entropy"),
-    planted_loss=table.mean(planted_ring, "alignment") - table.mean(planted_ring, "entropy"),
+runs, counts = findings.landing_frame(table), findings.landing_counts(table)
+own, contrastive = (runs[runs.objective == name] for name in ("AlignMaxEnt", "InfoNCE"))
+gaussian, planted_gaussian, ring, planted_ring = (
+    own[(own.law == law) & (own.start == start)]
+    for law in ("gaussian", "ring")
+    for start in ("random", "planted")
 )
+planted, repaired = own[own.start == "planted"], contrastive[contrastive.start == "planted"]
+chapter.glue(
+    **counts,
+    merging=findings.MERGING,
+    own_collisions=findings.span(planted.collisions),
+    repaired_collisions=findings.span(repaired.collisions),
+    gaussian_loss=findings.span(gaussian.loss, 3),
+    wrapped_loss=findings.span(planted_gaussian.loss, 3),
+    ring_style=ring["style"].mean(),
+    ring_loss=findings.span(ring.loss, 3),
+    planted_loss=findings.span(planted_ring.loss, 3),
+)
+if chapter.profile != "smoke":  # what the captions and the paragraphs say of the stored runs
+    assert counts["random_merging"] == 0 and counts["planted_merging"] == counts["planted_runs"]
+    assert gaussian.loss.max() < planted_gaussian.loss.min()
+    assert planted_ring.loss.max() < ring.loss.min()
+    assert repaired.collisions.max() < planted.collisions.min()
+    assert own.loss.max() < contrastive.loss.min()
+    assert planted_gaussian.folded.min() > 0.01 and ring["style"].min() > 0.1
 
 # %% [markdown]
 # In the table, *folded* is the share of samples at which the Jacobian determinant has its rarer sign, which would reveal a crease.
 #
-# Of {glue:text}`random_runs` random starts, **{glue:text}`random_merging`** ended at a merging code; the highest collision rate among them was {glue:text}`random_highest:.3f`. Of {glue:text}`planted_runs` planted starts, **{glue:text}`planted_merging`** were still merging after training. Some planted wraps drift during training and acquire creases, but they go on merging. So a small network can represent merging solutions, and training does not repair them, but it did not find them unaided.
+# Of {glue:text}`random_runs` random starts, **{glue:text}`random_merging`** ended at a merging code; the highest collision rate among them was {glue:text}`random_highest:.3f`. Of {glue:text}`planted_runs` planted starts, **{glue:text}`planted_merging`** were still merging after training. So a small network can represent merging solutions, but it did not find them unaided.
 #
-# A plausible reason is that a freshly initialised network is close to an affine map, which does not wind, and that changing the number of turns means passing through worse codes. We have not proved this, and the evidence is limited: two content variables, one small architecture and three laws. It does not show that larger encoders on real data never merge contents.
+# Training does not leave a planted map as it was. On the theorem's objective the wraps acquire creases, and the collision rates of planted runs are {glue:text}`own_collisions`, where an exact two-to-one map has about one half. InfoNCE repairs them in part, to {glue:text}`repaired_collisions`. And although the exact maps tie, the trained ones do not: for Gaussian content the planted runs stop at an objective of {glue:text}`wrapped_loss`, and the random starts at a better {glue:text}`gaussian_loss`.
+#
+# Why do random starts not merge? A plausible reason is that a freshly initialised network is close to an affine map, which does not wind, and that changing the number of turns means passing through worse codes. We have not proved this, and the evidence is limited: two content variables, one small architecture and three laws. It does not show that larger encoders on real data never merge contents.
 #
 # ### A different failure on the ring
 #
 # One row of the table fails in another way. On the ring, random starts trained on the theorem's objective do not merge distant contents, but they **leak style**, with a style $R^2$ of {glue:text}`ring_style:.2f`. Our reading is that the network must close the ring's hole to fill the square, and finds it easier to spread its codes inwards by reading style.
 #
-# This does not contradict the invariance lemma, because these runs are not minimisers. They stop at an objective of {glue:text}`ring_loss:.3f`, while the planted, two-to-one encoders reach {glue:text}`planted_loss:.3f`. On this law the objective actually prefers the counterexample to what training finds. The leak is cheap because alignment in a unit square is always a small number. A larger weight on alignment has the same exact minimisers and makes leaking dearer. The live run tries that; set `alignment_weight` to 1 to compare.
+# This does not contradict the invariance lemma, because these runs are not minimisers. They stop at an objective of {glue:text}`ring_loss`, while the planted, two-to-one encoders reach {glue:text}`planted_loss`. On this law the objective actually prefers the counterexample to what training finds. The leak is cheap because alignment in a unit square is always a small number. A larger weight on alignment has the same exact minimisers and makes leaking dearer. The live run tries that; set `alignment_weight` to 1 to compare.
 
 # %%
 live = chapter.run(
@@ -265,21 +331,13 @@ chapter.provenance([live])
 # The code is uniform for every whole number $m \ne 0$. Otherwise some angles are covered once more than others. The ratio $|\det Da| / p_c$ is $|m|$, so by {eq}`counterexamples-bits` a uniform code loses $\log_2 |m|$ bits. With $m = 1$ the map is injective, but not proper, since large $c_1$ still goes to the centre. So (b) is sufficient and not necessary.
 
 # %%
-import torch
+from functools import partial
 
-from blockid.papers.content_style.theory.counterexamples import box_muller
-from blockid.theory import normal
-from blockid.theory.measures import jacobian, uniformity_p_value
-
-generator = torch.Generator().manual_seed(chapter.seed)
 c = TWOFOLD.sample(20_000, generator)
-for turns in (1, 2, 2.5, 4):
-
-    def wrap(c, turns=turns):
-        return box_muller(c[:, 0], turns * normal.cdf(c[:, 1]))
-
-    ratio = (jacobian(wrap, c).det().abs() / TWOFOLD.density(c)).mean()
-    print(f"m = {turns}: uniformity p-value {uniformity_p_value(wrap(c)):.2g}, ratio {ratio:.2f}")
+for m in (1, 2, 2.5, 4):
+    ratio = TWOFOLD.sheets(c, partial(wrap, turns=m)).mean()
+    print(f"m = {m}: uniform {is_uniform(wrap(c, m))}, ratio {ratio:.2f}")
+    assert is_uniform(wrap(c, m)) == (m == round(m))
 
 # %% [markdown]
 # ```{solution-end}
@@ -301,7 +359,7 @@ for turns in (1, 2, 2.5, 4):
 import math
 
 c = PERIODIC.sample(100_000, generator)
-bits = (jacobian(PERIODIC.encode, c).det().abs() / PERIODIC.density(c)).log2().mean()
+bits = PERIODIC.sheets(c).log2().mean()
 gaussian_bits = math.log2(2 * math.pi * math.e * 13 / 12) / 2
 print(f"estimate {bits:.1f} bits; the Gaussian has {gaussian_bits:.1f}")
 
@@ -322,8 +380,8 @@ print(f"estimate {bits:.1f} bits; the Gaussian has {gaussian_bits:.1f}")
 # The derivative is zero at $c = \pm 1$, where the density of content is positive, so the lemma's inequality fails. Mass piles up just inside the two turning values, $\Phi(\pm 2)$.
 
 # %%
-c = normal.sample(200_000, 1, generator)
-code = normal.cdf(c**3 - 3 * c)
+c = torch.randn(200_000, generator=generator)
+code = torch.special.ndtr(c**3 - 3 * c)
 for centre in (0.03, 0.1, 0.5, 0.9, 0.97):
     print(f"density near {centre}: {((code - centre).abs() < 0.007).double().mean() / 0.014:.2f}")
 

@@ -15,9 +15,10 @@
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
-seed = 0  # seed of the checks, the pictures and any live run
-device = "auto"  # cpu, cuda, mps or auto
-recompute = False  # train even if a record exists
+seed = 0  # seed of the checks and the pictures
+device = "auto"  # every chapter takes this; nothing here leaves the CPU
+recompute = False  # every chapter takes this; nothing here reads a record
+correlation = 0.8  # between the two coordinates of the Gaussian, strictly between -1 and 1
 
 # %%
 import numpy as np
@@ -28,6 +29,7 @@ from blockid.report import notebook
 from blockid.report.checks import verify
 from blockid.theory.darmois import GaussianDarmois, LearnedDarmois, QuadratureDarmois
 from blockid.theory.darmois.examples import mixed_sources
+from blockid.theory.measures import is_uniform
 
 chapter = notebook.start(globals())
 generator = torch.Generator().manual_seed(chapter.seed)
@@ -53,10 +55,12 @@ chapter.figure(draw.steps(mixture, mixture.sample(1500, generator)))
 #
 # The Darmois map of a random vector $C$ in $\R^n$ has the coordinates
 #
-# $$d_i(c) = P(C_i \le c_i \mid C_1 = c_1, \dots, C_{i-1} = c_{i-1}), \qquad i = 1, \dots, n.$$
+# $$d_i(c) = P(C_i \le c_i \mid c_1, \dots, c_{i-1})$$
+#
+# for $i = 1, \dots, n$.
 # ```
 #
-# Statisticians also know it as the Rosenblatt transformation {cite:p}`rosenblatt1952`. To make it a {term}`diffeomorphism` we need a hypothesis, which Gaussians and their mixtures satisfy.
+# Statisticians also know it as the Rosenblatt transformation {cite:p}`rosenblatt1952`. To make it a {term}`diffeomorphism` we need a hypothesis, which Gaussians and their mixtures satisfy. The paper does not state one: see the {ref}`errata <errata-hypotheses>`.
 #
 # ```{prf:assumption} Condition (D)
 # :label: darmois-condition
@@ -75,7 +79,7 @@ chapter.figure(draw.steps(mixture, mixture.sample(1500, generator)))
 #
 # **Determinant.** The derivative of a distribution function is its density, so the $i$th diagonal entry is $p(c_i \mid c_{1:i-1})$. The determinant of a triangular matrix is the product of its diagonal, and by the chain rule of probability
 #
-# $$\det Dd(c) = \prod_{i=1}^n p(c_i \mid c_{1:i-1}) = p_c(c) > 0.$$
+# $$\begin{aligned} \det Dd(c) &= \prod_{i=1}^n p(c_i \mid c_{1:i-1}) \\ &= p_c(c) > 0. \end{aligned}$$
 #
 # **Bijective.** With the earlier coordinates fixed, $d_i$ rises continuously and strictly from 0 to 1 as $c_i$ crosses its interval. Given $u$ in the cube, the equation $d_1 = u_1$ therefore has exactly one solution $c_1$. With that known, $d_2 = u_2$ has exactly one solution $c_2$, and so on. The inverse is smooth by the inverse function theorem, since the determinant is never zero.
 #
@@ -97,19 +101,33 @@ chapter.figure(draw.jacobian_entries(mixture))
 # Factor the covariance as $LL^\top$ with $L$ lower triangular, so that $c = \mu + Le$ for a standard normal $e$. Knowing $c_{1:i-1}$ is then the same as knowing $e_{1:i-1}$, and the only randomness left in $c_i$ is the term $L_{ii} e_i$. Hence $d_i = \Phi(e_i)$, that is,
 #
 # $$d(c) = \Phi\big(L^{-1}(c - \mu)\big).$$
+#
+# That is three lines of PyTorch. The cell checks them against {py:class}`~blockid.theory.darmois.GaussianDarmois`, which adds the inverse and the determinant.
+
 
 # %%
-gaussian = GaussianDarmois([[1.0, 0.8], [0.8, 1.0]])
-u = gaussian.forward([[1.0, 1.0]])
-print("code:", u.numpy(), " back:", gaussian.inverse(u).numpy())
-print("density:", gaussian.log_det([[1.0, 1.0]]).exp().numpy())
+def darmois(c, mean, covariance):
+    L = torch.linalg.cholesky(covariance)
+    e = torch.linalg.solve_triangular(L, (c - mean).T, upper=False).T
+    return torch.special.ndtr(e)  # Φ
+
+
+mean = torch.zeros(2, dtype=torch.float64)
+covariance = torch.tensor([[1, correlation], [correlation, 1]], dtype=torch.float64)
+gaussian = GaussianDarmois(covariance, mean)
+c = gaussian.sample(20_000, generator)
+u = darmois(c, mean, covariance)
+
+torch.testing.assert_close(u, gaussian(c))
+print("uniform:", is_uniform(u))
+print(f"correlation before: {c.T.corrcoef()[0, 1]:.2f}, after: {u.T.corrcoef()[0, 1]:.2f}")
 
 # %% [markdown]
 # ### A mixture of Gaussians
 #
 # Each component $k$ has its own residual $e_k = L_k^{-1}(c - \mu_k)$. Seeing the earlier coordinates changes how likely each component is, so the prior weights $\pi_k$ must be updated by Bayes' rule:
 #
-# $$d_i = \sum_k w_{ki}\, \Phi(e_{ki}), \qquad w_{ki} \propto \pi_k \prod_{j < i} \frac{\varphi(e_{kj})}{(L_k)_{jj}}.$$
+# $$\begin{aligned} d_i &= \sum_k w_{ki}\, \Phi(e_{ki}), \\ w_{ki} &\propto \pi_k \prod_{j < i} \frac{\varphi(e_{kj})}{(L_k)_{jj}}. \end{aligned}$$
 #
 # This is {py:class}`~blockid.theory.darmois.MixtureDarmois`. Forgetting the update is the second check's control.
 
@@ -121,9 +139,9 @@ verify("darmois-gaussian", "darmois-mixture", seed=chapter.seed)
 #
 # If the density can only be evaluated, integrate it on a grid. With the later coordinates integrated out,
 #
-# $$d_i(c) = \int_{-\infty}^{c_i} p(c_{1:i-1}, t)\, dt \Big/ \int_{-\infty}^{\infty} p(c_{1:i-1}, t)\, dt.$$
+# $$d_i(c) = \frac{\int_{-\infty}^{c_i} p(c_{1:i-1}, t)\, dt}{\int_{-\infty}^{\infty} p(c_{1:i-1}, t)\, dt}.$$
 #
-# The normalising constant cancels, so any non-negative function will do. The grid grows exponentially with the dimension, which limits this form to about four coordinates. Replace the function below with your own.
+# The normalising constant cancels, so any non-negative function will do. The grid grows exponentially with the dimension, which limits this form to about four coordinates. Replace the function and the bounds below with your own, and the pictures will follow them.
 
 
 # %%
@@ -131,7 +149,7 @@ def banana(c):
     return np.exp(-(c[:, 0] ** 2) / 2 - 2 * (c[:, 1] - 0.5 * c[:, 0] ** 2 + 1) ** 2)
 
 
-own = QuadratureDarmois(banana, bounds=[(-4, 4), (-4, 9)])
+own = QuadratureDarmois(banana, bounds=[(-3.5, 3.5), (-3, 7)])
 
 # %% [markdown]
 # ### From samples
@@ -151,7 +169,7 @@ own = QuadratureDarmois(banana, bounds=[(-4, 4), (-4, 9)])
 # ```{prf:proof}
 # The first $i - 1$ coordinates of $C$ and of $T(C)$ determine each other. The coordinates of a uniform point are independent, so $T_i(C)$ is uniform given $C_{1:i-1}$. Since $T_i$ increases strictly in its last argument,
 #
-# $$d_i(c) = P(C_i \le c_i \mid c_{1:i-1}) = P\big(T_i(C) \le T_i(c) \mid c_{1:i-1}\big) = T_i(c).$$
+# $$\begin{aligned} d_i(c) &= P(C_i \le c_i \mid c_{1:i-1}) \\ &= P\big(T_i(C) \le T_i(c) \mid c_{1:i-1}\big) \\ &= T_i(c). \end{aligned}$$
 #
 # This holds for almost every $c$, and by continuity for all. ∎
 # ```
@@ -177,8 +195,8 @@ draw.explorer(shown, chapter.seed, frames_per_step=1 if chapter.profile == "smok
 #
 # We chose to start with $c_1$. Starting with $c_2$ gives another map, which is just as uniform. Uniqueness holds within one order only.
 
-# %% mystnb={"image": {"alt": "Two tilted ellipses. On the left the blue lines are vertical and the orange ones slanted; on the right the orange lines are horizontal and the blue ones slanted."}, "figure": {"caption": "The same Gaussian, cut into cells of equal mass in two different ways. The coordinate that goes first keeps its straight, axis-parallel lines.", "name": "fig-darmois-order"}}
-reverse = GaussianDarmois([[1.0, 0.8], [0.8, 1.0]], order=(1, 0))
+# %% mystnb={"image": {"alt": "Two tilted ellipses. On the left the blue lines are vertical and the orange ones slanted; on the right the orange lines are horizontal and the blue ones slanted."}, "figure": {"caption": "The same Gaussian, cut into cells of equal mass in each order. The two differ unless the correlation is zero. The coordinate that goes first keeps its straight, axis-parallel lines.", "name": "fig-darmois-order"}}
+reverse = GaussianDarmois(covariance, order=(1, 0))
 chapter.figure(draw.quantile_grids({"$c_1$ first": gaussian, "$c_2$ first": reverse}))
 
 # %% [markdown]
@@ -212,6 +230,7 @@ chapter.glue(
     first=checks.case("nonlinear-ica", "d1: weaker rank correlation with a source"),
     second=checks.case("nonlinear-ica", "d2: weaker rank correlation with a source"),
 )
+assert all(result.ok for result in checks.results.values())
 
 # %% [markdown]
 # Each Darmois component follows *both* sources. The weaker of its two rank correlations has size {glue:text}`first:.2f` for $d_1$ and {glue:text}`second:.2f` for $d_2$. Identification needs more information than single views carry. In the first paper, the extra information is the second {term}`view`. In the second, it is the shape of the prior: see {doc}`icm_theory`.
@@ -254,19 +273,17 @@ print("Darmois:     ", (mixture(x) - mixture(x_tilde)).square().mean(dim=0).nump
 # :class: dropdown
 # ```
 #
-# The vector $\Phi^{-1}(d(c))$ is standard normal, a rotation keeps it so, and $\Phi$ makes it uniform again. The new map is not triangular and increasing unless $R$ is the identity.
+# The vector $\Phi^{-1}(d(c))$ is standard normal, a rotation keeps it so, and $\Phi$ makes it uniform again. The new map is not triangular and increasing unless $R$ is the identity. A test can only fail to reject uniformity, so the last line shows that it does reject a map that stretches by a tenth.
 
 # %%
 from blockid.theory import normal
-from blockid.theory.measures import uniformity_p_value
 
 u = mixture(mixture.sample(20_000, generator))
-for degrees in (0, 30, 60):
-    code = normal.cdf(normal.quantile(u) @ rotation_matrix(degrees))
+for degrees, stretch in [(0, 1), (30, 1), (60, 1), (60, 1.1)]:
+    code = normal.cdf(stretch * normal.quantile(u) @ rotation_matrix(degrees))
     change = (code - u).abs().mean()
-    print(
-        f"{degrees}°: uniformity p-value {uniformity_p_value(code):.2f}, mean change {change:.2f}"
-    )
+    print(f"{degrees}°, stretch {stretch}: uniform {is_uniform(code)}, mean change {change:.2f}")
+    assert is_uniform(code) == (stretch == 1)
 
 # %% [markdown]
 # ```{solution-end}
@@ -285,8 +302,8 @@ for degrees in (0, 30, 60):
 # The banana is a standard normal $c_1$, followed by a normal $c_2$ of standard deviation ½ whose mean depends on $c_1$. Conditional entropies add, so the exact value is $\log(2\pi e) - \log 2$.
 
 # %%
-samples = own.inverse(torch.rand(20_000, 2, generator=generator))
-print(f"estimate {-own.log_det(samples).mean():.3f}, exact {np.log(np.pi * np.e):.3f}")
+samples = own.inverse(torch.rand(20_000, own.dim, generator=generator))
+print(f"estimate {-own.log_det(samples).mean():.3f}; the banana has {np.log(np.pi * np.e):.3f}")
 
 # %% [markdown]
 # ```{solution-end}

@@ -27,6 +27,7 @@ augmentation = None  # your own augmentation, as module:callable
 # %%
 from blockid.papers.content_style.experiments import flows
 from blockid.papers.content_style.figures import generative as draw
+from blockid.papers.content_style.toy.findings import identifying_seeds
 from blockid.report import notebook
 from blockid.report.checks import verify
 from blockid.report.panels import cell_values, drawn_runs
@@ -63,12 +64,12 @@ chapter.figure(draw.fibres())
 #
 # If $h$ is a diffeomorphism, its Jacobian is invertible and block triangular:
 #
-# $$Dh = \begin{pmatrix} Da & 0 \\ D_c b & D_s b \end{pmatrix}, \qquad \det Dh = \det Da \cdot \det D_s b \ne 0.$$
+# $$Dh = \begin{pmatrix} Da & 0 \\ D_c b & D_s b \end{pmatrix}.$$
 #
-# Hence $Da$ is invertible, and the inverse function theorem makes $a^{-1}$ smooth. In this case $D_s b$ is invertible too, so the same theorem gives point 3 without Brouwer. ∎
+# Hence $\det Da \cdot \det D_s b \ne 0$, so $Da$ is invertible, and the inverse function theorem makes $a^{-1}$ smooth. In this case $D_s b$ is invertible too, so the same theorem gives point 3 without Brouwer. ∎
 # ```
 #
-# The paper asserts this conclusion in one sentence, at the end of its proof of Theorem 4.2. With the two lemmas in hand, each theorem only has to show that its code is invariant.
+# The paper asserts this conclusion in one sentence, at the end of its proof of Theorem 4.2 (see the {ref}`errata <errata-gaps>`). With the two lemmas in hand, each theorem only has to show that its code is invariant.
 #
 # ## Theorem 4.2: match the law of pairs
 #
@@ -95,7 +96,7 @@ chapter.figure(draw.fibres())
 #
 # Let the data follow {prf:ref}`invariance-model` and satisfy conditions (i) to (iii). Among smooth bijections from $\mathcal X$ onto $\mathcal Z$, let $g$ minimise
 #
-# $$\mathcal L_{\text{Align}}(g) = \E\, \lVert g(x)_{1:n_c} - g(\tilde x)_{1:n_c} \rVert^2 .$$
+# $$\E\, \lVert g(x)_{1:n_c} - g(\tilde x)_{1:n_c} \rVert^2 .$$
 #
 # Then $g$ block-identifies content.
 # ```
@@ -104,14 +105,14 @@ chapter.figure(draw.fibres())
 # The loss is never negative, and the true unmixing $f^{-1}$ is a smooth bijection with loss zero. So a minimiser has loss zero too. A non-negative random variable with mean zero is zero with probability one, so the content code is invariant. Apply both lemmas to the smooth bijection $h = g \circ f$, as before. ∎
 # ```
 #
-# The paper writes "invertible $g : \mathcal X \to \mathcal Z$", which is naturally read as a bijection. The word *onto* deserves to be said, because an encoder that merely loses no information is not enough.
+# The paper writes "invertible $g : \mathcal X \to \mathcal Z$", which is naturally read as a bijection, and so the theorem stands as printed. The word *onto* deserves to be said, because an encoder that merely loses no information is not enough.
 #
 # ```{prf:example} The helix
 # :label: generative-helix
 #
 # On $\R^3$, with two content variables, let
 #
-# $$h(c_1, c_2, s) = \big(e^{c_1} \cos c_2,\;\; e^{c_1} \sin c_2,\;\; c_2 + \arctan s\big).$$
+# $$h(c_1, c_2, s) = \begin{pmatrix} e^{c_1} \cos c_2 \\ e^{c_1} \sin c_2 \\ c_2 + \arctan s \end{pmatrix}.$$
 #
 # The first two outputs ignore $s$, so the alignment loss is zero. They give $c_1$, and give $c_2$ up to a multiple of $2\pi$. The third output is within $\pi/2$ of $c_2$, which settles the multiple, and then gives $s$. So $h$ is injective, and $\det Dh = e^{2c_1} / (1 + s^2)$ is never zero.
 #
@@ -128,7 +129,7 @@ verify("block-determinant", "helix", "exact-alignment", seed=chapter.seed)
 #
 # For **Theorem 4.2** the model's latent $\hat z = g(x)$ is standard normal, and the second view adds Gaussian noise to it. By the change of variables formula, a pair has the log-likelihood
 #
-# $$\log \mathcal N(\hat z; 0, I) + \log \mathcal N\big(g(\tilde x); \hat z, \operatorname{diag} \sigma^2\big) + \log|\det Dg(x)| + \log|\det Dg(\tilde x)|.$$
+# $$\begin{aligned} &\log \mathcal N(\hat z; 0, I) + \log|\det Dg(x)| \\ &+ \log \mathcal N\big(g(\tilde x); \hat z, \operatorname{diag} \sigma^2\big) \\ &+ \log|\det Dg(\tilde x)|. \end{aligned}$$
 #
 # The style entries of $\sigma$ are learned. The content entries should be zero, which would make the likelihood infinite, so we shrink them from 0.5 to 0.05 during training. This is an approximation to the theorem's model.
 #
@@ -151,10 +152,12 @@ chapter.figure(draw.codes({flows.ROWS[objective]: live}), records=[live])
 
 # %% tags=["remove-input"]
 table = chapter.load("content-style/flows")
+seeds = len(cell_values(table, flows.ROWS["alignment"], "content"))
+identified = {name: identifying_seeds(table, row) for name, row in flows.ROWS.items()}
 chapter.glue(
     live_content=live.scores.get("content"),
     live_style=live.scores.get("style"),
-    seeds=len(cell_values(table, flows.ROWS["alignment"], "content")),
+    seeds=seeds,
     pair_content=cell_values(table, flows.ROWS["pair_likelihood"], "content").min(),
     pair_style=cell_values(table, flows.ROWS["pair_likelihood"], "style").max(),
     align_content=cell_values(table, flows.ROWS["alignment"], "content").min(),
@@ -166,7 +169,16 @@ chapter.glue(
     single_style=table.mean(flows.ROWS["single_view"], "style"),
     collapsed_spread=table.mean(flows.ROWS["non_invertible"], "spread"),
     collapsed_content=table.mean(flows.ROWS["non_invertible"], "content"),
+    alone_seeds=identified["alignment_only"],
+    collapsed_seeds=identified["non_invertible"],
 )
+if chapter.profile != "smoke":  # what the captions and the paragraphs below say of the stored runs
+    spreads = {name: table.mean(row, "spread") for name, row in flows.ROWS.items()}
+    assert identified["pair_likelihood"] == identified["alignment"] == seeds > 1
+    assert identified["single_view"] == identified["non_invertible"] == 0
+    assert 0 < identified["alignment_only"] < seeds
+    assert table.mean(flows.ROWS["single_view"], "style") > 0.3
+    assert spreads["non_invertible"] < spreads["alignment_only"] < spreads["alignment"] / 4
 
 # %% [markdown]
 # This run scores {glue:text}`live_content:.3f` on content and {glue:text}`live_style:.3f` on style. The stored runs below cover both theorems, Theorem 4.3's loss with nothing added, and two controls: the same flow without pairs, and an ordinary network that need not be invertible.
@@ -185,11 +197,12 @@ chapter.table("content-style/flows")
 #
 # **Without pairs nothing is identified.** Fitted to single views, the same flow averages {glue:text}`single_content:.2f` on content and {glue:text}`single_style:.2f` on style. Any rotation of a standard normal latent fits single views equally well, so nothing prefers the true split.
 #
-# **Without invertibility the code collapses.** The ordinary network shrinks its code to a spread of {glue:text}`collapsed_spread:.3f`. Whitening magnifies what is left, which is why its content score, {glue:text}`collapsed_content:.2f`, is not zero.
 #
-# **Theorem 4.3's loss alone is an unreliable training signal.** Scaling the content code by $\varepsilon$ keeps the encoder invertible and scales the loss by $\varepsilon^2$. So a small loss does not imply a nearly invariant code, although a zero loss implies an invariant one. The flow takes this way out: its spread falls to {glue:text}`alone_spread:.3f`, and its content score ranges from {glue:text}`alone_low:.2f` to {glue:text}`alone_high:.2f` across seeds.
+# **Theorem 4.3's loss alone is an unreliable training signal.** Scaling the content code by $\varepsilon$ keeps the encoder invertible and scales the loss by $\varepsilon^2$. So a small loss does not imply a nearly invariant code, although a zero loss implies an invariant one. The flow takes this way out: its spread falls to {glue:text}`alone_spread:.3f`, and its content score ranges from {glue:text}`alone_low:.2f` to {glue:text}`alone_high:.2f` across seeds. It meets both bounds for {glue:text}`alone_seeds` of them.
 #
-# The two checks train their models and controls afresh, with no stored result.
+# **An ordinary network on that loss shrinks further,** to a spread of {glue:text}`collapsed_spread:.3f`, and meets both bounds for {glue:text}`collapsed_seeds` seeds. Whitening magnifies what is left, which is why its content score, {glue:text}`collapsed_content:.2f`, is not zero. The fair comparison is with the flow on the same loss, which does better but shrinks too. So these runs only suggest what invertibility adds. The theorem concerns exact minimisers, and the check `exact-alignment` above compares those.
+#
+# The next two checks train their models and controls afresh, with no stored result.
 
 # %%
 verify("pair-likelihood", "invertible-alignment", seed=chapter.seed)
@@ -266,5 +279,5 @@ print(f"largest error: {(recovered - z).abs().max():.1e}")
 # ## Recap
 #
 # - **The paper states, and we proved,** Theorems 4.2 and 4.3. We supplied the block lemma, and showed with the helix that the encoder must be onto.
-# - **We checked numerically,** on one four-dimensional process, that flows trained on either objective keep content and drop style, and that neither pairs nor invertibility can be spared.
+# - **We checked numerically,** on one four-dimensional process, that flows keep content and drop style when trained on the likelihood of pairs, or on alignment steadied by a likelihood, and not without pairs. Theorem 4.3's loss alone is not enough to train on.
 # - **The price** is an invertible network as wide as the data, which is impractical for images. Theorem 4.4 removes it. Its proof needs one more tool, {doc}`the Darmois construction <darmois>`.

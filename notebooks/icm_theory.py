@@ -9,28 +9,38 @@
 # %% [markdown]
 # # What a degenerate prior identifies
 #
-# **What can the shape of a prior identify, without pairs of views?** It can identify which {term}`mechanism` produced a sample, up to a relabelling. By itself, it does not separate a mechanism's own latents from those that all mechanisms share. We prove the first statement and give counterexamples for the second.
+# **What can the shape of a prior identify, without pairs of views?** It can identify which {term}`mechanism` produced a sample, up to a relabelling. By itself, it does not separate a mechanism's own latents from those that all mechanisms share. We prove the first statement and give counterexamples for the second. The paper's abstract claims identifiability only up to three types of transformation, which may include them.
 #
 # This is the theory of the second paper, {cite:t}`wang2022`. Independence alone cannot identify latent variables, as {doc}`darmois` shows. The paper's way out is a {term}`degenerate prior`: each sample activates one mechanism, and the latents of all others are exactly zero.
 #
 # ```{note}
-# We worked from the paper's appendix, which states and proves Lemma 3 and Theorem 4. We did not have the main text. It may impose further conditions that exclude the examples below, so our conclusions concern the statements as the appendix gives them.
+# We worked from the paper's appendix, which states and proves Lemma 3 and Theorem 4. We have read its abstract, but not its main text. The abstract claims identifiability "up to three types of transformations that preserve a coarse-grained disentanglement". The main text may count the examples below among those, or impose conditions that exclude them. So our conclusions concern the statements as the appendix gives them. The {ref}`errata <errata-icm>` sum up.
 # ```
 #
 # You need linear algebra, Jacobians and connected sets; only the exercises use the earlier chapters. Here $g$ is a *generator*, from latents to observations, and $K$ counts mechanisms. Nothing is trained, so the notebook runs in seconds.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
-seed = 0  # seed of the checks, the pictures and any live run
-device = "auto"  # cpu, cuda, mps or auto
-recompute = False  # train even if a record exists
+seed = 0  # seed of the checks and the pictures
+device = "auto"  # every chapter takes this; nothing here leaves the CPU
+recompute = False  # every chapter takes this; nothing here reads a record
+mechanisms = 3  # K, in the sampler that you can edit; the examples of maps have 2
+block_size = 2  # coordinates in each mechanism's block, in that sampler
+shared_size = 2  # coordinates in the shared block, in that sampler
 
 # %%
+import torch
+
+from blockid.papers.icm import theory
 from blockid.papers.icm.figures import theory as draw
+from blockid.papers.icm.models.priors import DegeneratePrior
 from blockid.report import notebook
 from blockid.report.checks import verify
+from blockid.theory import normal
+from blockid.theory.measures import is_uniform
 
 chapter = notebook.start(globals())
+generator = torch.Generator().manual_seed(chapter.seed)
 
 # %% [markdown]
 # ## The prior
@@ -45,17 +55,33 @@ chapter = notebook.start(globals())
 #
 # The prior has no density on $\mathcal Z$. It lives on a union of linear subspaces, which we call *sheets*:
 #
-# $$M = M_1 \cup \dots \cup M_K, \qquad M_k = \{z : z_{G_j} = 0 \text{ for all } j \ne k\}.$$
+# $$\begin{aligned} M &= M_1 \cup \dots \cup M_K, \\ M_k &= \{z : z_{G_j} = 0 \text{ for all } j \ne k\}. \end{aligned}$$
 #
 # Any two sheets meet in the *spine* $M_0$, where all the $z_{G_j}$ are zero. The spine has probability zero, so almost every latent lies on exactly one sheet, and that sheet is its label. The {doc}`trained model <mechanisms>` also hands its generator the label as a one-hot vector $z_C$, but the latent of the paper's theorem has none.
+#
+# Here is the prior as the trained model draws it, checked against {py:class}`~blockid.papers.icm.models.priors.DegeneratePrior`. The standard deviation of 0.75 is that of the authors' code.
+
+# %%
+n, draws = 4, torch.Generator().manual_seed(chapter.seed)
+label = torch.randint(mechanisms, (n,), generator=draws)
+noise = 0.75 * torch.randn(n, block_size + shared_size, generator=draws)
+
+z_G = torch.zeros(n, mechanisms, block_size)
+z_G[torch.arange(n), label] = noise[:, :block_size]  # every other block stays exactly zero
+z = torch.cat([z_G.flatten(1), noise[:, block_size:]], dim=1)
+
+prior = DegeneratePrior(mechanisms, block_size, shared_size)
+z_C, *blocks = prior.sample(n, draws.manual_seed(chapter.seed))
+assert torch.equal(z, torch.cat(blocks, dim=1)) and torch.equal(label, z_C.argmax(dim=1))
+print(z.numpy().round(1))
 
 # %% mystnb={"image": {"alt": "Left: two planes of points that cross along a vertical line. Right: from above they form a plus sign, and the blended points form a diagonal cross."}, "figure": {"caption": "The support of the prior for two mechanisms, with one coordinate shown for each block. A map that blends the two mechanisms' coordinates (grey) moves samples off the support, so it cannot preserve the prior.", "name": "fig-icm-theory-support"}}
 chapter.figure(draw.support(chapter.seed))
 
 # %% [markdown]
-# ## Lemma 3: two generators differ by a change of latent
+# ## The paper's Lemma 3: two generators differ by a change of latent
 #
-# ```{prf:lemma} The paper's Lemma 3
+# ```{prf:lemma} The ICM paper's Lemma 3
 # :label: icm-theory-lemma-3
 #
 # Let the true generator $g^*$ and a learned one $g$ be {term}`diffeomorphisms <diffeomorphism>` from $\mathcal Z$ to $\mathcal X$. Then $g = g^* \circ h$ for exactly one diffeomorphism $h$ of $\mathcal Z$.
@@ -83,9 +109,9 @@ chapter.figure(draw.support(chapter.seed))
 verify("reparameterisation", seed=chapter.seed)
 
 # %% [markdown]
-# ## Theorem 4 and the symmetries of the prior
+# ## The paper's Theorem 4 and the symmetries of the prior
 #
-# ```{prf:theorem} The paper's Theorem 4, as its appendix states it
+# ```{prf:theorem} The ICM paper's Theorem 4, as its appendix states it
 # :label: icm-theory-theorem-4
 #
 # If $g = g^* \circ h$ for a smooth invertible $h$, then $h$ maps the space of each block $z_{G_k}$ to that of a learned block, disjoint from those of the other mechanisms and from that of $z_T$. It maps the space of $z_T$ to the learned one, disjoint from those of all mechanisms.
@@ -100,12 +126,10 @@ verify("reparameterisation", seed=chapter.seed)
 #
 # Take $K = 2$ with equal probabilities, and let every block be a standard normal pair. Write $R(\alpha)$ for the rotation of the plane by $\alpha$. Each map changes only the coordinates shown.
 #
-# | Name | Map | Effect |
-# |:--|:--|:--|
-# | Swap | $z_{G_1} \leftrightarrow z_{G_2}$ | relabels the mechanisms, which is harmless |
-# | Rotation | $z_{G_1} \mapsto R(z_{T,1})\, z_{G_1}$ | the shared block influences a mechanism's block |
-# | Twist | $z_T \mapsto R(z_{G_1,1})\, z_T$ | a mechanism's block influences the shared block |
-# | Exchange | $(z_{G_1,1}, z_{T,1}) \mapsto R(z_{G_1,2})\, (z_{G_1,1}, z_{T,1})$ | the two trade a coordinate |
+# - **Swap:** $z_{G_1} \leftrightarrow z_{G_2}$. This relabels the mechanisms, which is harmless.
+# - **Rotation:** $z_{G_1} \mapsto R(z_{T,1})\, z_{G_1}$. The shared block influences a mechanism's block.
+# - **Twist:** $z_T \mapsto R(z_{G_1,1})\, z_T$. A mechanism's block influences the shared block.
+# - **Exchange:** the pair $(z_{G_1,1}, z_{T,1})$ is multiplied by $R(z_{G_1,2})$. The two blocks trade a coordinate.
 #
 # All four are diffeomorphisms of $\R^6$ that preserve the prior.
 # ```
@@ -131,16 +155,37 @@ chapter.figure(draw.influences(chapter.seed))
 verify("blocks-can-mix", seed=chapter.seed)
 
 # %% [markdown]
-# The theorem can be read in two ways. If it says that each learned block *depends* on one true block only, as the proof's word "entangles" suggests, then the rotation, the twist and the exchange all contradict it. If it says only that each coordinate *subspace* is mapped to a coordinate subspace, the exchange still does: it sends the point with $z_{G_1} = (1, \pi/2)$ and $z_T = 0$ to one with $z_{T,1} = 1$.
+# ### Two readings
 #
+# The theorem can be read in two ways. If it says that each learned block *depends* on one true block only, as the proof's word "entangles" suggests, then the rotation, the twist and the exchange all contradict it.
+#
+# It may instead say only that each coordinate *subspace* is mapped to a coordinate subspace. On that reading much of it is true, as we prove below. The subspace of $z_T$ is the spine, which does go to itself, and a mechanism's subspace never acquires a part in a second mechanism's block. What fails is that it stays clear of the shared block. The exchange sends the point with $z_{G_1} = (1, \pi/2)$ and $z_T = 0$ to one with $z_{T,1} = 1$.
+#
+# The exchange needs two coordinates in a block, while on MNIST the paper uses one. That is no protection.
+#
+# ```{prf:example} A swirl, for blocks of one coordinate
+# :label: icm-theory-swirl
+#
+# Let $z_{G_1}$ be a scalar. Send $(z_{G_1}, z_{T,1})$ to the unit square by $\Phi$. There, turn each circle about $(0.75, 0.5)$ by an angle that is a smooth function of its radius, and is zero from the radius 0.2 on. Then map back by $\Phi^{-1}$.
+#
+# Turning circles is a diffeomorphism that preserves area, so the swirl keeps the standard normal law on $M_1$. On $M_2$ we have $\Phi(z_{G_1}) = 0.5$, which is outside the disc, so nothing moves. The prior is preserved. Yet the axis $z_T = 0$ runs through the disc, and is carried into the shared block.
+# ```
+
+# %% mystnb={"image": {"alt": "Two clouds of points shaded from bottom to top. On the left a horizontal line and a dashed vertical line cross. On the right the horizontal line bends into an S to the right of the crossing, and the dashed line is unchanged."}, "figure": {"caption": "The swirl on the first sheet, with one coordinate in each mechanism's block. The law and the spine stay as they were, but the mechanism's own axis is wound into the shared coordinate.", "name": "fig-icm-theory-swirl"}}
+chapter.figure(draw.swirled(chapter.seed))
+
+# %%
+verify("scalar-blocks-can-mix", seed=chapter.seed)
+
+# %% [markdown]
 # ## What does hold: the label
 #
-# None of the four maps sends two points of one sheet to different sheets. That is no accident. A smooth map cannot turn a corner where the sheets cross.
+# None of these maps sends two points of one sheet to different sheets. That is no accident. A smooth map cannot turn a corner where the sheets cross.
 #
 # ```{prf:theorem} The mechanism label is identified
 # :label: icm-theory-label
 #
-# Let $h$ be a diffeomorphism of $\mathcal Z$ with $h(M) = M$. Then there is a permutation $\pi$ such that $h(M_k) = M_{\pi(k)}$ for every $k$, and the sheets $M_k$ and $M_{\pi(k)}$ have the same dimension.
+# Let $h$ be a diffeomorphism of $\mathcal Z$ with $h(M) = M$. Then there is a permutation $\pi$ such that $h(M_k) = M_{\pi(k)}$ for every $k$, and the sheets $M_k$ and $M_{\pi(k)}$ have the same dimension. Moreover $h(M_0) = M_0$, which is the paper's claim for the subspace of $z_T$.
 # ```
 #
 # ```{prf:proof}
@@ -160,6 +205,8 @@ verify("blocks-can-mix", seed=chapter.seed)
 # ```
 #
 # With {prf:ref}`icm-theory-preserves`, this says that a generator which fits the data exactly sorts them into the true mechanisms, without any labels. That the generators are diffeomorphisms of the whole space is a real assumption: it requires the true mechanisms' sets of images to cross along a common spine, as the sheets do.
+#
+# The theorem is also about the paper's latent, which has no $z_C$, so it does not cover the trained models. With a one-hot $z_C$ the sheets lie apart and never cross. Any homeomorphism of the support then permutes them, whether or not the prior is degenerate.
 
 # %%
 verify("label-is-identified", seed=chapter.seed)
@@ -172,7 +219,7 @@ verify("label-is-identified", seed=chapter.seed)
 # ```{exercise} Blocks of one coordinate
 # :label: icm-theory-scalar
 #
-# On MNIST the paper gives each mechanism a single coordinate, which cannot be rotated. Which of the last three symmetries survives? Test it.
+# On MNIST the paper gives each mechanism a single coordinate, which cannot be rotated. Which of the rotation, the twist and the exchange survives? Test it.
 # ```
 #
 # ```{solution-start} icm-theory-scalar
@@ -182,18 +229,9 @@ verify("label-is-identified", seed=chapter.seed)
 # The twist needs only one coordinate of $z_{G_1}$, to read its angle, and two of $z_T$. Below we drop the second coordinate of each mechanism's block. The prior is preserved, although the shared block has changed.
 
 # %%
-import torch
-
-from blockid.papers.icm import theory as mechanisms
-from blockid.theory import normal
-from blockid.theory.measures import uniformity_p_value
-
-generator = torch.Generator().manual_seed(chapter.seed)
-z, label = mechanisms.sample_prior(50_000, generator)
-z[:, [1, 3]] = 0
-image = mechanisms.twist(z)
-active = mechanisms.active_coordinates(image)[:, [0, 2, 3]]
-print(f"p-value of the prior: {uniformity_p_value(normal.cdf(active)):.2f}")
+z, label = theory.sample_prior(50_000, generator, block_size=1)
+image = theory.twist(z)
+assert is_uniform(normal.cdf(theory.active_coordinates(image)[:, [0, 2, 3]]))  # the prior is kept
 print(f"mean change of the shared block: {(image - z)[:, 4:].norm(dim=1).mean():.2f}")
 
 # %% [markdown]
@@ -219,7 +257,7 @@ from blockid.theory.darmois.examples import rotation_matrix
 d = MixtureDarmois([1, 1], [[-4, 0], [4, 0]], [[[1, 0], [0, 1]]] * 2)
 z = d.sample(20_000, generator)
 image = d.inverse(normal.cdf(normal.quantile(d(z)) @ rotation_matrix(90)))
-print(f"p-value of the prior: {uniformity_p_value(d(image)):.2f}")
+assert is_uniform(d(image))  # the prior is kept
 print(f"labels kept: {((z[:, 0] > 0) == (image[:, 0] > 0)).double().mean():.2f}")
 
 # %% [markdown]
@@ -239,7 +277,7 @@ print(f"labels kept: {((z[:, 0] > 0) == (image[:, 0] > 0)).double().mean():.2f}"
 # Exchange the two positive half-axes and leave the negative ones alone. This is continuous, and each half-axis carries the same law. But it bends each axis through a right angle at the origin, where it has no derivative, so Step 3 excludes it. This matters in practice, since a network can come close to such a corner. It may then join half of one mechanism to half of another.
 
 # %%
-z, label = mechanisms.sample_prior(20_000, generator)
+z, label = theory.sample_prior(20_000, generator)
 cross = z[:, [0, 2]]
 bent = torch.where(cross.sum(dim=1, keepdim=True) > 0, cross.flip(1), cross)
 print(f"samples off the support: {(bent != 0).all(dim=1).sum()}")
@@ -252,6 +290,6 @@ print(f"labels kept: {((bent[:, 1] != 0) == label).double().mean():.2f}")
 # ## Recap
 #
 # - **The paper's appendix states** that the degenerate prior keeps each mechanism's block apart from the other mechanisms' blocks and from the shared block.
-# - **We proved** Lemma 3, and that the mechanism label is identified up to a permutation. We also gave three symmetries of the prior that mix a mechanism's block with the shared block.
+# - **We proved** Lemma 3, that the mechanism label is identified up to a permutation, and the paper's claim that the subspace of the shared block goes to itself. We also gave four symmetries of the prior that mix a mechanism's block with the shared block. They may be among the transformations that the abstract allows.
 # - **We checked numerically** that these maps preserve the prior and the label, and measured how much they mix.
 # - **Open:** which further assumption separates the shared block. The main text may contain one. Another candidate is a pair of samples that share $z_T$ and differ in the rest, which is the setting of {doc}`invariance`.

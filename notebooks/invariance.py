@@ -15,9 +15,10 @@
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
-seed = 0  # seed of the checks, the pictures and any live run
-device = "auto"  # cpu, cuda, mps or auto
-recompute = False  # train even if a record exists
+seed = 0  # seed of the checks and the pictures
+device = "auto"  # every chapter takes this; nothing here leaves the CPU
+recompute = False  # every chapter takes this; nothing here reads a record
+change = 0.5  # chance that the second style variable changes, in the picture of the monomials
 
 # %%
 from blockid.papers.content_style.figures import invariance as draw
@@ -37,7 +38,7 @@ chapter = notebook.start(globals())
 # The latent $z = (c, s)$ has density $p_z$ on an open, simply connected set $\mathcal Z = \mathcal C \times \mathcal S \subseteq \R^{n_c} \times \R^{n_s}$. A second latent $\tilde z$ is made from it:
 #
 # 1. Content is copied: $\tilde c = c$.
-# 2. A set $A$ of style indices is drawn from a law $p_A$. Those coordinates are redrawn from a conditional density $q_A(\tilde s_A \mid s_A)$, and the others are copied.
+# 2. A set $A$ of style indices is drawn from a law $p_A$. Those coordinates are redrawn from a conditional density $q_A(\tilde s_A \mid s_A)$, which is continuous in both arguments together, and the others are copied.
 #
 # We observe only the views $x = f(z)$ and $\tilde x = f(\tilde z)$.
 # ```
@@ -89,7 +90,7 @@ chapter.figure(draw.level_sets(chapter.seed))
 #
 # **Step 3: the box has positive probability.** On $V$ the factor $q_A$ is positive, and by (ii) so is $p_z$, apart from a set of no volume. Hence
 #
-# $$P(\psi > 0) \;\ge\; p_A(A) \int_V p_z(z)\, q_A(\tilde s_A \mid s_A)\, dz\, d\tilde s_A \;>\; 0.$$
+# $$P(\psi > 0) \ge p_A(A) \int_V p_z\, q_A > 0.$$
 #
 # This contradicts invariance. So every style derivative of $u$ is zero everywhere.
 #
@@ -105,22 +106,22 @@ chapter.figure(draw.proof_sets())
 # ```{prf:remark} How this differs from the printed proof
 # :label: invariance-printed
 #
-# The idea, and the names $\psi$, $\mathcal U$ and $\mathcal R$, are the paper's. Its Equations 18 and 19 place a whole rectangle of pairs in $\mathcal R$, using a neighbourhood that (iii) gives at the single point $s^*_A$. We need only one pair, and joint continuity of $q_A$ then supplies the rest. The paper also leaves Step 4 unsaid. Neither point changes the result.
+# The idea, and the names $\psi$, $\mathcal U$ and $\mathcal R$, are the paper's. Its Equations 18 and 19 place a whole rectangle of pairs in $\mathcal R$, using a neighbourhood that (iii) gives at the single point $s^*_A$. We need only one pair, and joint continuity of $q_A$, which its Assumption 3.2 grants, then supplies the rest. The paper also leaves Step 4 unsaid. Neither point changes the result. The {ref}`errata <errata-gaps>` list both.
 # ```
 #
 # ## The lemma in numbers
 #
-# Take one content and two style variables, all standard normal. Each style variable receives standard normal noise with probability ½. We cannot try every smooth code, but we can try every cubic polynomial at once. Write $u = w^\top m(z)$, where $m$ lists the 19 monomials of degree one to three. The alignment loss
+# Take one content and two style variables, all standard normal. Each style variable receives standard normal noise, by default with probability ½. We cannot try every smooth code, but we can try every cubic polynomial at once. Write $u = w^\top m(z)$, where $m$ lists the 19 monomials of degree one to three, and put $\Delta = m(z) - m(\tilde z)$. The alignment loss
 #
-# $$\E\,\big(u(z) - u(\tilde z)\big)^2 = w^\top\, \E\big[(m(z) - m(\tilde z))(m(z) - m(\tilde z))^\top\big]\, w$$
+# $$\E\,\big(u(z) - u(\tilde z)\big)^2 = w^\top \E[\Delta \Delta^\top]\, w$$
 #
 # is a quadratic form in $w$, and the invariant cubics are its null space, which {py:func}`~blockid.papers.content_style.theory.invariance.alignment_spectrum` finds. The lemma predicts that $c$, $c^2$ and $c^3$ span it.
 
 # %% mystnb={"image": {"alt": "Two bar charts over 19 monomials. The upper has three bars, at c, c squared and c cubed. The lower has nine, adding those that contain s2 but not s1."}, "figure": {"caption": "When both style variables change, only the powers of content (blue) are invariant. When one is frozen, every monomial in it and in content joins them (orange).", "name": "fig-invariance-monomials"}}
-chapter.figure(draw.invariant_monomials(chapter.seed))
+chapter.figure(draw.invariant_monomials(chapter.seed, change))
 
 # %% [markdown]
-# Each numerical check in this book makes its measurements twice: where the statement should hold, and on a {term}`negative control` that lacks one of its ingredients. The control has to break a bound (✗), or the check would show nothing. {doc}`One command <../book/manual/verify>` runs the same checks outside the book. They are evidence that we have stated and coded things correctly; they do not replace a proof.
+# Each numerical check in this book makes its measurements twice: where the statement should hold, and on a {term}`negative control` that lacks one named assumption. The control has to break (✗) the bounds that rest on that assumption (◎), or the check would show nothing. {doc}`One command <../book/manual/verify>` runs the same checks outside the book. They are evidence that we have stated and coded things correctly; they do not replace a proof.
 
 # %%
 checks = verify("invariant-cubics", "psi-is-positive", seed=chapter.seed)
@@ -128,6 +129,7 @@ checks
 
 # %% tags=["remove-input"]
 chapter.glue(psi=checks.case("psi-is-positive", "P(ψ > 0)"))
+assert all(result.ok for result in checks.results.values())
 
 # %% [markdown]
 # The second check follows Step 3 for a code that is $c$ plus a small bump, which reads $s_2$ only where both lie between 0 and 1. The views disagree in a share {glue:text}`psi:.3f` of pairs, and the bound is the proof's integral over the pairs with an end under the bump. The bump's height plays no part: the lemma is about exact invariance. The control shows why (ii) is needed. Where no latent ever falls, a code may do as it likes.
@@ -152,6 +154,7 @@ chapter.glue(
     leak_r2=leak.case("frozen-style-leaks", "style R²"),
     leak_cost=leak.control("frozen-style-leaks", "objective"),
 )
+assert leak.results["frozen-style-leaks"].ok
 
 # %% [markdown]
 # The code explains a share {glue:text}`leak_r2:.2f` of the variance of $s_2$, at no cost in the objective. With $s_2$ changing again it would pay {glue:text}`leak_cost:.3f`.
@@ -182,6 +185,7 @@ for chance in (0.5, 0.1, 0.01):
     eigenvalues, basis = alignment_spectrum(*sample_pairs(100_000, generator, (0.5, chance)))
     size = basis.shape[1]
     print(f"chance {chance}: dimension {size}, next eigenvalue {eigenvalues[size]:.4f}")
+    assert size == 3
 
 # %% [markdown]
 # ```{solution-end}
@@ -204,6 +208,7 @@ z, _ = sample_pairs(10_000, generator)
 noise = torch.randn(len(z), 1, generator=generator, dtype=z.dtype)
 _, basis = alignment_spectrum(z, z + noise * torch.tensor([0, 1, 1]))
 print("dimension:", basis.shape[1])
+assert basis.shape[1] == 9
 
 # %% [markdown]
 # ```{solution-end}

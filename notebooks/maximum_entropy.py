@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Maximum entropy: Theorem 4.4 and InfoNCE
 #
-# **What stops a code from collapsing, if the encoder is not invertible?** A reward for {term}`entropy` does. Practical encoders squeeze an image into a few numbers, so Theorem 4.4 of {cite:t}`vonkugelgen2021` puts that reward in the place of invertibility. We prove that its best codes are exactly the invariant, uniform ones, and so hold only content. We then show in what sense the contrastive loss {term}`InfoNCE` approximates this objective, and train on both. The theorem's last step, from "uniform" to "all content", needs more care and has {doc}`its own chapter <counterexamples>`.
+# **What stops a code from collapsing, if the encoder is not invertible?** A reward for {term}`entropy` does. Practical encoders squeeze an image into a few numbers, so Theorem 4.4 of {cite:t}`vonkugelgen2021` puts that reward in the place of invertibility. We prove, under a mild condition on the law of content, that its best codes are exactly the invariant, uniform ones, and so hold only content. We then show in what sense the contrastive loss {term}`InfoNCE` approximates this objective, and train on both. The theorem's last step, from "uniform" to "all content", needs more care and has {doc}`its own chapter <counterexamples>`.
 #
 # Read {doc}`invariance` and {doc}`darmois` first. The notebook runs in under half a minute.
 
@@ -19,15 +19,22 @@ seed = 0  # seed of the checks, the pictures and any live run
 device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 objective = "align_max_ent"  # objective of the live run, or info_nce
-temperature = 0.01  # InfoNCE's temperature in the live run
+temperature = 0.01  # InfoNCE's, in its worked example and in a live run on info_nce
+alignment_weight = 1.0  # weight of alignment against entropy; the theorem has 1
 steps = None  # training steps of the live run; None keeps the chapter's own choice
 encoder = None  # your own encoder, as module:callable
 loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
+import torch
+from torch import nn
+
+from blockid.losses import info_nce
+from blockid.losses.entropy import align_max_ent
 from blockid.papers.content_style.experiments import maxent
 from blockid.papers.content_style.figures import maximum_entropy as draw
+from blockid.papers.content_style.toy.process import ToyProcess
 from blockid.report import notebook
 from blockid.report.checks import verify
 from blockid.report.panels import drawn_runs
@@ -39,9 +46,9 @@ chapter = notebook.start(globals())
 #
 # Confine the code to the unit cube, $g : \mathcal X \to (0, 1)^{n_c}$. The *differential entropy* of a code with density $q$ is $H = -\int q \log q$. A code without a density, such as one that lies on a curve, has $H = -\infty$. The paper's objective, which it calls AlignMaxEnt, is
 #
-# $$\mathcal L(g) = \underbrace{\E\, \lVert g(x) - g(\tilde x) \rVert^2}_{\text{alignment}} \;-\; \underbrace{H\big(g(x)\big)}_{\text{entropy}}.$$ (maximum-entropy-objective)
+# $$\begin{aligned} \mathcal L(g) = {}& \E\, \lVert g(x) - g(\tilde x) \rVert^2 \\ &- H\big(g(x)\big), \end{aligned}$$ (maximum-entropy-objective)
 #
-# All four codes below are functions of content, so alignment cannot choose between them. Entropy can.
+# that is, {term}`alignment` minus entropy. All four codes below are functions of content, so alignment cannot choose between them. Entropy can.
 
 # %% mystnb={"image": {"alt": "Four unit squares holding a tiny blob, a diagonal line, a cloud concentrated along the diagonal, and an even cloud. Entropy rises from left to right and ends near zero."}, "figure": {"caption": "Four perfectly aligned codes of one correlated Gaussian content. The more evenly a code fills the square, the higher its entropy. The values come from a 10 × 10 histogram, which cannot resolve finer structure: the second code's true entropy is minus infinity.", "name": "fig-maximum-entropy-codes"}}
 chapter.figure(draw.aligned_codes(chapter.seed))
@@ -53,7 +60,7 @@ chapter.figure(draw.aligned_codes(chapter.seed))
 # Let the data follow {prf:ref}`invariance-model` and satisfy {prf:ref}`conditions (i) to (iii) <invariance-conditions>`. Any smooth $g : \mathcal X \to (0, 1)^{n_c}$ that minimises $\mathcal L$ block-identifies content.
 # ```
 #
-# The paper's proof has three steps: minimisers are invariant and uniform; so they depend on content alone; so they are invertible functions of it. We prove the first two here. The third does not hold without a further hypothesis, which {prf:ref}`counterexamples-repaired` supplies.
+# The paper's proof has three steps: minimisers are invariant and uniform; so they depend on content alone; so they are invertible functions of it. We prove the first two here. The third does not hold without a further hypothesis, which {prf:ref}`counterexamples-repaired` supplies. The {ref}`errata <errata-hypotheses>` list what we add.
 #
 # ## The best codes are invariant and uniform
 #
@@ -66,7 +73,7 @@ chapter.figure(draw.aligned_codes(chapter.seed))
 # ```{prf:proof}
 # The convex function $t \log t$ lies above its tangent at 1, so $t \log t \ge t - 1$, with equality only at $t = 1$. Put $t = q(y)$ and integrate over the cube, whose volume is one:
 #
-# $$-H = \int q \log q \;\ge\; \int (q - 1) = 0.$$
+# $$-H = \textstyle\int q \log q \ge \int (q - 1) = 0.$$
 #
 # Equality forces $q = 1$ almost everywhere. ∎
 # ```
@@ -124,7 +131,7 @@ verify("kinked-marginal", "kinked-marginal-symbolic", seed=chapter.seed)
 #
 # In practice nobody computes an entropy. For a batch of $K$ pairs with codes $y_i = g(x_i)$ and $\tilde y_i = g(\tilde x_i)$, and a {term}`temperature` $\tau > 0$, contrastive learning minimises {py:func}`~blockid.losses.info_nce`, whose mean is
 #
-# $$\ell_K = \E \Big[ \frac{\lVert y_1 - \tilde y_1 \rVert^2}{\tau} + \log \sum_{j=1}^K e^{-\lVert y_1 - \tilde y_j \rVert^2 / \tau} \Big].$$
+# $$\begin{aligned} \ell_K = \E \Big[ &\lVert y_1 - \tilde y_1 \rVert^2 / \tau \\ &+ \log \sum_{j=1}^K e^{-\lVert y_1 - \tilde y_j \rVert^2 / \tau} \Big]. \end{aligned}$$
 #
 # The first term is alignment. The sum in the second is, up to a constant, a kernel estimate of the density of codes at $y_1$, and the mean of a log-density is a negative entropy. The paper notes this resemblance, which {cite:t}`wangisola2020` studied on the sphere. Here is the precise form.
 #
@@ -133,9 +140,9 @@ verify("kinked-marginal", "kinked-marginal-symbolic", seed=chapter.seed)
 #
 # Let the codes be bounded, and let $q_\tau$ be the density of $\tilde y$ plus independent $\mathcal N(0, \frac\tau2 I)$ noise. As $K \to \infty$,
 #
-# $$\ell_K - \log K \;\to\; \frac1\tau\, \E\, \lVert y - \tilde y \rVert^2 \;-\; H_\tau \;+\; \frac{n_c}{2} \log(\pi\tau), \qquad H_\tau = -\E \log q_\tau(y).$$
+# $$\begin{aligned} \ell_K - \log K \to {}& \tfrac1\tau\, \E\, \lVert y - \tilde y \rVert^2 - H_\tau \\ &+ \tfrac{n_c}{2} \log(\pi\tau), \end{aligned}$$
 #
-# Moreover $H_\tau \ge H(y)$.
+# where $H_\tau = -\E \log q_\tau(y)$. Moreover $H_\tau \ge H(y)$.
 # ```
 #
 # ```{prf:proof}
@@ -154,7 +161,20 @@ verify("kinked-marginal", "kinked-marginal-symbolic", seed=chapter.seed)
 # 2. **Alignment has the weight $1/\tau$.** By itself this is harmless.
 # 3. **The entropy is blurred** at the scale $\sqrt{\tau/2}$. The blur spills mass out of the cube, so a code near a face seems to be in a sparse region, and is rewarded.
 #
-# The third difference changes the minimiser, and a larger batch does not remove it.
+# The third difference changes the minimiser, and a larger batch does not remove it. Here is the loss, at your `temperature`, for two perfectly aligned codes on the unit interval.
+
+
+# %%
+def contrastive(y, y_tilde, temperature):
+    distances = (y[:, None] - y_tilde).square().sum(dim=2) / temperature
+    return (distances.diagonal() + (-distances).logsumexp(dim=1)).mean()
+
+
+even = torch.linspace(0, 1, 512)[:, None]
+for name, y in {"uniform codes": even, "codes at 0 and 1": even.round()}.items():
+    value = contrastive(y, y, temperature)
+    torch.testing.assert_close(value, info_nce(y, y, temperature), rtol=1e-3, atol=1e-3)
+    print(f"{name}: {value:.3f}")
 
 # %% mystnb={"image": {"alt": "Left: three falling curves level off at dotted lines, the lowest temperature last. Right: the curve for uniform codes starts below that for endpoint codes and crosses above it as temperature rises."}, "figure": {"caption": "Perfectly aligned codes on the unit interval. Left: the lower the temperature, the larger the batch that is needed to reach the limit. Right: at high temperature, InfoNCE prefers a code with only two values to the uniform code.", "name": "fig-maximum-entropy-limits"}}
 chapter.figure(draw.infonce_limits(chapter.seed))
@@ -171,17 +191,67 @@ verify("infonce-limit", "infonce-entropy", "infonce-temperature", seed=chapter.s
 #
 # To stay inside the theorem we end a smooth network with $\Phi$, so that its code lies in the unit square, and minimise {eq}`maximum-entropy-objective` as it stands. The data are the {py:class}`~blockid.papers.content_style.toy.process.ToyProcess` of {doc}`generative`.
 #
-# The entropy has to be estimated from a batch. {py:func}`~blockid.losses.entropy.cube_entropy` uses a Gaussian kernel, like InfoNCE, but *reflects* it at the faces of the cube. No mass spills out, so blurring leaves the uniform density as it is, and crowding the faces earns nothing.
+# The entropy has to be estimated from a batch. Like InfoNCE we use a Gaussian kernel, but we *reflect* it at the faces of the cube. With a width $w$, each coordinate contributes the factor
+#
+# $$k(u, v) = \sum_{v' \in \{v,\, -v,\, 2 - v\}} \mathcal N(u; v', w^2),$$
+#
+# and $H$ is estimated by minus the mean log-density of the batch's own codes. No mass spills out, so blurring leaves the uniform density as it is, and crowding the faces earns nothing. The cell checks the objective against the package's {py:func}`~blockid.losses.entropy.align_max_ent`, which sums the same kernel as a cosine series.
+
+
+# %%
+def entropy(y, width=0.07):
+    mirrors = torch.stack([y, -y, 2 - y])
+    gaps = (y[:, None] - mirrors[:, None]) / width  # mirror, code, other code, coordinate
+    kernel = (-gaps.square().clamp(max=50) / 2).exp().sum(dim=0) / (width * (2 * torch.pi) ** 0.5)
+    return -(kernel[..., 0] * kernel[..., 1]).mean(dim=1).log().mean()
+
+
+def alignment_minus_entropy(y, y_tilde):
+    return alignment_weight * (y - y_tilde).square().sum(dim=1).mean() - entropy(y)
+
+
+torch.manual_seed(chapter.seed)
+y, y_tilde = torch.rand(2, 256, 2) ** 2
+fast = align_max_ent(y, y_tilde, alignment_weight=alignment_weight, bandwidth=0.07)
+torch.testing.assert_close(alignment_minus_entropy(y, y_tilde), fast.loss, rtol=1e-4, atol=1e-4)
+
+# %% [markdown]
+# Training needs nothing more than an ordinary loop. The latents serve only to make the views and, at the end, to score the code.
+
+# %%
+process = ToyProcess(chapter.seed)
+views, _ = process.training_set()  # two views of 50,000 observations
+network = nn.Sequential(nn.Linear(4, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 2))
+optimiser = torch.optim.Adam(network.parameters(), lr=0.01)
+
+
+def g(x):
+    return torch.special.ndtr(network(x))  # Φ keeps the code in the unit square
+
+
+for _ in range(30 if chapter.profile == "smoke" else 500):
+    x, x_tilde = views[:, torch.randint(views.shape[1], (192,))]
+    value = alignment_minus_entropy(g(x), g(x_tilde))
+    optimiser.zero_grad()
+    value.backward()
+    optimiser.step()
+
+found = process.score(g)
+print(f"content R² {found['content']:.3f}, style R² {found['style']:.3f}")
 
 # %%
 verify("entropy-estimator", seed=chapter.seed)
+
+# %% [markdown]
+# The package's experiment is the same loop, with whitened inputs, a decaying learning rate and a record of the run. The parameters `objective`, `steps`, `encoder`, `loss` and `augmentation` act on it.
 
 # %% mystnb={"image": {"alt": "A unit square filled with points whose colour runs from one side to the other."}, "figure": {"caption": "The codes of the live run, coloured by a true content variable. With the default objective they fill the square evenly, and the colour changes smoothly across it.", "name": "fig-maximum-entropy-live"}}
 live = chapter.run(
     maxent.EXPERIMENT,
     {"steps": 700},
     objective=objective,
-    temperature=temperature,
+    temperature=temperature if objective == "info_nce" else None,
+    alignment_weight=alignment_weight,
     steps=steps,
     kept_rows=2000,
     encoder=encoder,
@@ -201,6 +271,11 @@ chapter.glue(
     cold_content=table.mean("InfoNCE, temperature 0.01", "content"),
     hot_content=table.mean("InfoNCE, temperature 1", "content"),
 )
+if chapter.profile != "smoke":  # what the caption and the paragraph below say of the stored runs
+    means = table.grid()
+    assert means["entropy"].is_monotonic_decreasing and means["content"].is_monotonic_decreasing
+    assert means.loc["AlignMaxEnt", "entropy"] > -0.01 and means["style"].max() < 0.05
+    assert means.loc["AlignMaxEnt", "content"] > 0.98 and means["entropy"].min() < -3
 
 # %% [markdown]
 # This run has a content $R^2$ of {glue:text}`live_content:.3f` and a style $R^2$ of {glue:text}`live_style:.3f`. The stored runs train the same network for longer, on this objective and on InfoNCE. Their entropies come from a histogram of fresh samples, not from the estimator that was trained on.
@@ -229,8 +304,6 @@ chapter.table("content-style/maximum-entropy")
 # A smooth function of one variable traces a curve, which has no density in the square. So every invariant code has entropy $-\infty$, and {prf:ref}`maximum-entropy-claim` has no witness. The code that reads style pays a small alignment cost, and wins. This is why style leaks into codes that are too large, as {doc}`output_size` shows. A histogram shows the trend as its bins shrink.
 
 # %%
-import torch
-
 from blockid.losses import alignment
 from blockid.papers.content_style.theory.invariance import sample_pairs
 from blockid.theory import normal

@@ -127,6 +127,13 @@ NAMES: dict[str, dict[str, str]] = {
     "papers.content_style.figures.output_size": {
         "style_directions": "papers.content_style.experiments.numerical.reading:style_directions"
     },
+    "papers.content_style.figures.counterexamples": {
+        "landing_counts": "papers.content_style.toy.findings:landing_counts"
+    },
+    "papers.content_style.figures.setting": {
+        name: f"papers.content_style.theory.setting:{name}"
+        for name in ("both_directions", "plane_pairs")
+    },
     "papers.icm.models.networks": {"ImageEncoder": "papers.icm.models.networks:Encoder"},
     "papers.icm.reading": {"Trial": "papers.icm.reading:ShiftRun"},
     "report.claims": {

@@ -6,7 +6,20 @@ import torch
 from scipy import spatial, stats
 from torch import Tensor
 
-__all__ = ["collision_rate", "histogram_entropy", "jacobian", "neighbour_r2", "uniformity_p_value"]
+__all__ = [
+    "SIGNIFICANCE",
+    "collision_rate",
+    "histogram_entropy",
+    "is_uniform",
+    "jacobian",
+    "neighbour_r2",
+    "uniformity_p_value",
+]
+
+
+#: A true statement fails a uniformity test for one seed in a million. The controls give p-values
+#: many orders of magnitude below this.
+SIGNIFICANCE = 1e-6
 
 
 def _cell_counts(u: Tensor, bins: int) -> Tensor:
@@ -25,6 +38,11 @@ def uniformity_p_value(u: Tensor) -> float:
         return 0.0
     bins = max(2, round(100 ** (1 / u.shape[1])))
     return float(stats.chisquare(_cell_counts(u, bins).numpy()).pvalue)
+
+
+def is_uniform(u: Tensor) -> bool:
+    """Whether that test, at the book's one significance level, fails to reject uniformity."""
+    return uniformity_p_value(u) >= SIGNIFICANCE
 
 
 def histogram_entropy(u: Tensor, bins: int = 10) -> float:

@@ -1,5 +1,6 @@
 import pytest
 
+from blockid.data import causal3dident
 from blockid.data.causal3dident import sample_latents
 from blockid.papers.content_style import scene_tables
 
@@ -18,6 +19,13 @@ def test_the_likelihood_recovers_the_tables_and_least_squares_does_not(sample):
     assert (scene_tables.recover_centres(*sample, truncated=False) - paper).abs().max(
         axis=None
     ) > 0.3
+
+
+def test_a_wrong_constant_in_the_sampler_shows_against_the_published_tables(monkeypatch):
+    monkeypatch.setattr(causal3dident, "_OWN_HUE", -causal3dident._OWN_HUE)
+    errors = scene_tables.recover_centres(*sample_latents(7000)) - scene_tables.paper_centres()
+    assert not errors.isna().any(axis=None)
+    assert errors.abs().max().idxmax() == "hue: own" and errors.abs().max(axis=None) > 1
 
 
 def test_only_the_right_classes_match_the_official_statistics(sample):

@@ -39,7 +39,7 @@ _THEOREMS = [
         "Claim A.1: some encoder attains the minimum of the objective",
         "maximum_entropy#maximum-entropy-claim",
         ("Claim A.1", "Entropy estimator"),
-        "the density of the content must be smooth",
+        "the density of the content must be smooth and positive",
         _CORRECTED,
     ),
     Theorem(
@@ -58,7 +58,8 @@ _THEOREMS = [
         "Theorem 4.4: aligning the views at maximum entropy recovers the content",
         "counterexamples#counterexamples-repaired",
         ("Theorem 4.4", "Theorem 4.4, repaired"),
-        "that no content is lost needs a further condition",
+        "style is discarded if the density of the content is smooth and positive, and that no "
+        "content is lost needs a further condition",
         _CORRECTED,
         main=True,
     ),

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from blockid.data.causal3dident import CLASSES, FACTORS, SIGMA, centres, sample_latents
+from blockid.data.causal3dident import CLASSES, FACTORS, SIGMA, sample_latents
 from blockid.data.neighbours import Neighbours
 from blockid.data.official import STATISTICS
 from blockid.data.transformations import Redraw
@@ -35,6 +35,17 @@ __all__ = [
 Classes = NDArray[np.int64]
 Latents = NDArray[np.float32]
 Floats = NDArray[np.float64]
+
+# Tables 2, 3 and 4 of von Kügelgen et al.. The sampler has its own copy, which this one tests.
+_PUBLISHED = {
+    "teapot": (-0.35, 0.35, 0.35, 0, 0, 0, 0, 0),
+    "hare": (0.35, -0.35, 0.35, -1, -1, 0, 0, 1),
+    "dragon": (0.35, 0.35, -0.35, -1, -1, 0, 0, -1),
+    "cow": (0.35, -0.35, -0.35, 1, 1, 0, -0.35, 0),
+    "armadillo": (-0.35, 0.35, -0.35, 1, 1, 0, 0.7, 0),
+    "horse": (-0.35, -0.35, 0.35, -1, -1, 0, -0.7, 0),
+    "head": (-0.35, -0.35, -0.35, 1, 1, 0, 0.35, 0),
+}
 
 # Reported for the official latent files: class, the column or two correlated columns, and value.
 _OFFICIAL = (
@@ -94,11 +105,9 @@ def recover_centres(classes: Classes, latents: Latents, truncated: bool = True) 
 
 
 def paper_centres() -> pd.DataFrame:
-    """Tables 2-4 as the paper gives them, in the layout of :func:`recover_centres`."""
-    classes, latents = sample_latents(10 * len(CLASSES))
-    exact = centres(classes, latents)
-    exact[:, [6, 8, 9]] = latents[:, [6, 8, 9]]
-    return recover_centres(classes, exact.astype(np.float32), truncated=False)
+    """Tables 2-4 as the paper prints them, in the layout of :func:`recover_centres`."""
+    columns = ["φ", "θ", "ψ", "x: sine", "y: cosine", "z", "hue: own", "hue: surroundings"]
+    return pd.DataFrame.from_dict(_PUBLISHED, orient="index", columns=columns, dtype=float)
 
 
 def official_statistics(classes: Classes, latents: Latents) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from blockid.theory.measures import uniformity_p_value
+from blockid.theory.measures import SIGNIFICANCE, uniformity_p_value
 from blockid.training.seeding import make_generator
 
 __all__ = [
@@ -28,10 +28,6 @@ __all__ = [
 ]
 
 SAMPLES = 100_000
-
-# A true statement fails a uniformity test for one seed in a million. The controls give p-values
-# many orders of magnitude below this.
-_SIGNIFICANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -94,7 +90,7 @@ def negligible(name: str, errors: Tensor, bound: float = 1e-9) -> Measurement:
 
 def uniform(codes: Tensor, name: str = "uniformity p-value") -> Measurement:
     """Require that a test of uniformity on the unit cube does not reject ``codes``."""
-    return at_least(name, uniformity_p_value(codes), _SIGNIFICANCE)
+    return at_least(name, uniformity_p_value(codes), SIGNIFICANCE)
 
 
 @dataclass(frozen=True)

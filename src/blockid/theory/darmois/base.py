@@ -84,6 +84,12 @@ class DarmoisMap(ABC):
             raise UserError("codes must lie between 0 and 1, because they are probabilities")
         return self._quantiles(levels.clamp(_SMALLEST, _BELOW_ONE))[:, self._restore]
 
+    @property
+    def bounds(self) -> Tensor:
+        """A ``(low, high)`` pair per coordinate, which together hold nearly all of the mass."""
+        levels = torch.rand(2000, self.dim, generator=torch.Generator().manual_seed(0))
+        return self.inverse(levels).quantile(torch.tensor([0.001, 0.999]).double(), dim=0).T
+
     def _ordered(self, values: ArrayLike | Tensor, name: str) -> Tensor:
         points = as_double(values, name)
         if points.ndim != 2 or points.shape[1] != self.dim:

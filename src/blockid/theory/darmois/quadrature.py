@@ -70,6 +70,11 @@ class QuadratureDarmois(DarmoisMap):
             self._integrals.insert(0, integral)
             table = integral[..., -1]
 
+    @property
+    def bounds(self) -> Tensor:
+        """The box that the density was given on."""
+        return torch.stack([self._low, self._high], dim=1)[self._restore]
+
     def _conditionals(self, c: Tensor) -> tuple[Tensor, Tensor]:
         inside = c.clamp(self._low, self._high)
         parts = [self._conditional(inside[:, :i], inside[:, i]) for i in range(self.dim)]

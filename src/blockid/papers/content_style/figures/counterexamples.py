@@ -11,13 +11,12 @@ from torch import Tensor
 
 from blockid.experiments.tables import TableResult
 from blockid.papers.content_style.theory.counterexamples import FOLD, Counterexample, zigzag
+from blockid.papers.content_style.toy.findings import MERGING, landing_frame
 from blockid.report import style
 from blockid.report.panels import cloud, drawn_runs, line_space, panels, unit_square
 from blockid.training.seeding import make_generator
 
-__all__ = ["fold", "landing_counts", "landings", "merging", "trained_sheets"]
-
-_MERGING = 0.1  # a run with a higher collision rate counts as merging contents
+__all__ = ["fold", "landings", "merging", "trained_sheets"]
 
 
 def _cloud_by_angle(ax: Axes, points: ArrayLike | Tensor, codes: ArrayLike | Tensor) -> None:
@@ -84,36 +83,18 @@ def trained_sheets(result: TableResult) -> Figure:
 
 
 def landings(result: TableResult) -> Figure:
-    """Every run's collision rate against the value that it reaches on the theorem's objective."""
-    figure, (ax,) = panels(1, 1, 3.0)
-    for start, colour in [("random", style.CONTENT), ("planted", style.STYLE)]:
-        for objective, marker in [("AlignMaxEnt", "o"), ("InfoNCE", "^")]:
-            runs = [
-                record.scores
-                for row, record in result.runs
-                if row.startswith(start) and row.endswith(objective) and record.scores
-            ]
-            if runs:
-                losses = [run["alignment"] - run["entropy"] for run in runs]
-                label = f"{start} start, {objective} ({len(runs)} runs)"
-                rates = [run["collisions"] for run in runs]
-                ax.plot(losses, rates, marker, color=colour, alpha=0.6, label=label)
-    ax.set(xscale="log", xlabel="alignment minus binned entropy", ylabel="collision rate")
-    if result.runs:
-        figure.legend(loc="outside right center")
+    """Law by law, every run's collision rate against its value of the theorem's objective."""
+    laws = dict(list(landing_frame(result).groupby("law", sort=False)))
+    figure, axes = panels(1, max(len(laws), 1), 3.0, sharex=True, sharey=True)
+    colours = {"random": style.CONTENT, "planted": style.STYLE}
+    for ax, (law, frame) in zip(axes, laws.items(), strict=False):
+        for (start, objective), runs in frame.groupby(["start", "objective"], sort=False):
+            marker, label = "^" if objective == "InfoNCE" else "o", f"{start} start, {objective}"
+            look = {"color": colours[start], "alpha": 0.6, "label": label}
+            ax.plot(runs["loss"], runs["collisions"], marker, **look)
+        ax.axhline(MERGING, color="black", linestyle=":", linewidth=1)
+        ax.set(title=f"{law} content", xscale="log", xlabel="alignment minus binned entropy")
+    axes[0].set_ylabel("collision rate")
+    if laws:
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
-
-
-def landing_counts(result: TableResult) -> dict[str, float]:
-    """For each kind of start: its runs, how many merge contents, and the highest collision rate."""
-    counts: dict[str, float] = {}
-    for start in ("random", "planted"):
-        rates = [
-            cell.value
-            for cell in result.observations
-            if cell.column == "collisions" and cell.row.startswith(start)
-        ]
-        counts[f"{start}_runs"] = len(rates)
-        counts[f"{start}_merging"] = sum(rate > _MERGING for rate in rates)
-        counts[f"{start}_highest"] = max(rates, default=math.nan)
-    return counts

@@ -1,13 +1,16 @@
-"""Pictures of the Darmois construction in two dimensions."""
+"""Pictures of the Darmois construction in two dimensions, each framed by its map's bounds."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from torch import Tensor
 
+from blockid.errors import UserError
 from blockid.report import style
 from blockid.report.panels import cloud, line_space, panels, unit_square
 from blockid.report.widgets import Chooser, Select, Slider, chooser
@@ -18,8 +21,6 @@ from blockid.training.seeding import make_generator
 
 __all__ = ["explorer", "ica", "jacobian_entries", "quantile_grids", "steps"]
 
-_EDGE = 3.0
-_EXTENT = (-_EDGE, _EDGE, -_EDGE, _EDGE)
 _PIXELS = 90
 
 
@@ -29,9 +30,22 @@ def _grid_lines(positions: Tensor, along: Tensor) -> Tensor:
     return torch.cat([vertical, vertical.flip(-1)])
 
 
-def _pixels() -> Tensor:
-    axis = line_space(-_EDGE, _EDGE, _PIXELS)
-    return torch.cartesian_prod(axis, axis).flip(-1)
+def _box(d: DarmoisMap) -> Tensor:
+    if d.dim != 2:
+        raise UserError(f"only a map of two coordinates can be drawn, and this one has {d.dim}")
+    return d.bounds
+
+
+def _pixels(box: Tensor) -> Tensor:
+    """The centres of the pixels of an image of the box, row by row from the bottom."""
+    axis = (line_space(0, _PIXELS - 1, _PIXELS) + 0.5) / _PIXELS
+    return torch.lerp(box[:, 0], box[:, 1], torch.cartesian_prod(axis, axis).flip(-1))
+
+
+def _draw_image(ax: Axes, values: Tensor, box: Tensor, colours: str, **look: Any) -> AxesImage:
+    ax.set(xlim=box[0].tolist(), ylim=box[1].tolist(), box_aspect=1)
+    look |= {"extent": box.flatten().tolist(), "origin": "lower", "aspect": "auto"}
+    return ax.imshow(values.reshape(_PIXELS, _PIXELS), colours, **look)
 
 
 def _draw_lines(ax: Axes, lines: Tensor, width: float) -> None:
@@ -39,14 +53,15 @@ def _draw_lines(ax: Axes, lines: Tensor, width: float) -> None:
         ax.add_collection(LineCollection(list(family.numpy()), colors=colour, linewidths=width))
 
 
-def _draw_warp(ax: Axes, d: DarmoisMap, samples: Tensor, progress: float) -> None:
+def _draw_warp(ax: Axes, d: DarmoisMap, box: Tensor, samples: Tensor, progress: float) -> None:
     """Coordinate 1 moves as ``progress`` goes from 0 to 1, and coordinate 2 from 1 to 2."""
     share = (progress - torch.arange(2)).clamp(0, 1).double()
+    low, high = box.T
 
     def move(c: Tensor) -> Tensor:
-        return torch.lerp((c + _EDGE) / (2 * _EDGE), d(c), share)
+        return torch.lerp((c - low) / (high - low), d(c), share)
 
-    lines = _grid_lines(line_space(-_EDGE, _EDGE, 13), line_space(-_EDGE, _EDGE, 121))
+    lines = torch.lerp(low, high, _grid_lines(line_space(0, 1, 13), line_space(0, 1, 121)))
     _draw_lines(ax, move(lines.reshape(-1, 2)).reshape(lines.shape), 0.7)
     cloud(ax, move(samples), "black", s=2.5, zorder=3)
     unit_square(ax)
@@ -54,6 +69,7 @@ def _draw_warp(ax: Axes, d: DarmoisMap, samples: Tensor, progress: float) -> Non
 
 def steps(d: DarmoisMap, samples: Tensor) -> Figure:
     """A grid and a sample before the map, after its first coordinate, and after both."""
+    box = _box(d)
     figure, axes = panels(1, 3, 2.9)
     stages = [
         ("the density", "$c_1$", "$c_2$"),
@@ -61,23 +77,24 @@ def steps(d: DarmoisMap, samples: Tensor) -> Figure:
         ("step 2: flatten each column", "$d_1$", "$d_2$"),
     ]
     for progress, (ax, (title, x, y)) in enumerate(zip(axes, stages, strict=True)):
-        _draw_warp(ax, d, samples, progress)
+        _draw_warp(ax, d, box, samples, progress)
         ax.set(title=title, xlabel=x, ylabel=y)
-        for axis in (ax.xaxis, ax.yaxis)[progress:]:
-            axis.set_ticklabels([f"{-_EDGE:g}", f"{_EDGE:g}"])
+        for axis, ends in [(ax.xaxis, box[0]), (ax.yaxis, box[1])][progress:]:
+            axis.set_ticklabels([f"{end:.3g}" for end in ends])
     return figure
 
 
 def explorer(maps: Mapping[str, DarmoisMap], seed: int, frames_per_step: int = 4) -> Chooser:
     """A slider that carries each density through its map, one coordinate after the other."""
     levels = torch.rand(1200, 2, generator=make_generator(seed, "explorer"))
+    boxes = {name: _box(d) for name, d in maps.items()}
     samples = {name: d.inverse(levels) for name, d in maps.items()}
 
     def draw(name: str, progress: float) -> Figure:
         figure = Figure(figsize=(3.6, 3.6))
         figure.set_layout_engine("none")
         ax = figure.add_axes((0.01, 0.01, 0.98, 0.98))
-        _draw_warp(ax, maps[name], samples[name], progress)
+        _draw_warp(ax, maps[name], boxes[name], samples[name], progress)
         ax.set_axis_off()
         return figure
 
@@ -94,20 +111,19 @@ def explorer(maps: Mapping[str, DarmoisMap], seed: int, frames_per_step: int = 4
 
 def jacobian_entries(d: DarmoisMap) -> Figure:
     """The four entries of the Jacobian over the plane, and their determinant."""
-    derivative = jacobian(d, _pixels()).reshape(_PIXELS, _PIXELS, 2, 2)
+    box = _box(d)
+    derivative = jacobian(d, _pixels(box))
     figure = Figure(figsize=(style.WIDTH, 3.8), layout="constrained")
     axes = figure.subplot_mosaic([["11", "12", "det", "det"], ["21", "22", "det", "det"]])
     limit = float(derivative.abs().max())
     for i, j in [(1, 1), (1, 2), (2, 1), (2, 2)]:
         ax = axes[f"{i}{j}"]
         entry = derivative[..., i - 1, j - 1]
-        image = ax.imshow(
-            entry, style.DIFFERENCE_MAP, vmin=-limit, vmax=limit, extent=_EXTENT, origin="lower"
-        )
+        image = _draw_image(ax, entry, box, style.DIFFERENCE_MAP, vmin=-limit, vmax=limit)
         ax.set(title=f"$\\partial d_{i} / \\partial c_{j}$", xticks=[], yticks=[])
-    axes["12"].text(0, 0, f"largest: {derivative[..., 0, 1].abs().max():g}", ha="center")
+    axes["12"].text(*box.mean(dim=1), f"largest: {derivative[:, 0, 1].abs().max():g}", ha="center")
     figure.colorbar(image, ax=[axes["12"], axes["22"]], shrink=0.8)
-    image = axes["det"].imshow(derivative.det(), style.SCORE_MAP, extent=_EXTENT, origin="lower")
+    image = _draw_image(axes["det"], derivative.det(), box, style.SCORE_MAP)
     axes["det"].set(title="$\\det Dd$, by autograd", xlabel="$c_1$", ylabel="$c_2$")
     figure.colorbar(image, ax=axes["det"], shrink=0.8)
     return figure
@@ -115,13 +131,14 @@ def jacobian_entries(d: DarmoisMap) -> Figure:
 
 def quantile_grids(maps: Mapping[str, DarmoisMap]) -> Figure:
     """Each density under the curves that its map sends to a regular grid of equal-mass cells."""
-    figure, axes = panels(1, len(maps), min(3.5, 0.6 + style.WIDTH / len(maps)), sharey=True)
+    figure, axes = panels(1, len(maps), min(3.5, 0.6 + style.WIDTH / len(maps)))
     lines = _grid_lines(line_space(1 / 8, 7 / 8, 7), line_space(-3, 3, 80).erf() / 2.004 + 0.5)
     for ax, (title, d) in zip(axes, maps.items(), strict=True):
-        density = d.log_det(_pixels()).exp().reshape(_PIXELS, _PIXELS)
-        ax.imshow(density, "Greys", vmax=1.8 * density.max(), extent=_EXTENT, origin="lower")
+        box = _box(d)
+        density = d.log_det(_pixels(box)).exp()
+        _draw_image(ax, density, box, "Greys", vmax=1.8 * density.max())
         _draw_lines(ax, d.inverse(lines.reshape(-1, 2)).reshape(lines.shape), 1.0)
-        ax.set(title=title, xlabel="$c_1$", xlim=_EXTENT[:2], ylim=_EXTENT[2:])
+        ax.set(title=title, xlabel="$c_1$")
     axes[0].set_ylabel("$c_2$")
     return figure
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from blockid.experiments.tables import TableResult
 from blockid.papers.content_style.theory.counterexamples import helix
+from blockid.papers.content_style.toy.invertible import CONTENT_KEPT, STYLE_DROPPED
 from blockid.report import style
 from blockid.report.panels import cloud, line_space, panels
 from blockid.results.record import Record
@@ -62,8 +63,8 @@ def scores_by_seed(result: TableResult) -> Figure:
     """Every seed's content score, style score and spread, for each objective."""
     figure, axes = panels(1, 3, 2.6, sharey=True)
     columns = {
-        "content": ("content $R^2$", style.CONTENT, 0.98),
-        "style": ("style $R^2$", style.STYLE, 0.05),
+        "content": ("content $R^2$", style.CONTENT, CONTENT_KEPT),
+        "style": ("style $R^2$", style.STYLE, STYLE_DROPPED),
         "spread": ("spread of the code", style.CONTROL, None),
     }
     for ax, (name, (label, colour, target)) in zip(axes, columns.items(), strict=True):

@@ -1,7 +1,5 @@
 """Pictures for the invariance lemma."""
 
-import math
-
 import numpy as np
 import torch
 from matplotlib.colors import ListedColormap
@@ -10,6 +8,7 @@ from matplotlib.patches import Rectangle
 
 from blockid.papers.content_style.theory.invariance import (
     alignment_spectrum,
+    half_style_code,
     monomial_names,
     sample_pairs,
 )
@@ -87,10 +86,10 @@ def proof_sets() -> Figure:
     return figure
 
 
-def invariant_monomials(seed: int) -> Figure:
+def invariant_monomials(seed: int, change: float = 0.5) -> Figure:
     """Which monomials span the null space of the alignment loss, with and without frozen style."""
     cases = {
-        "$s_1$ and $s_2$ change with probability 0.5 and 0.5": (0.5, 0.5),
+        f"$s_1$ and $s_2$ change with probability 0.5 and {change:g}": (0.5, change),
         "$s_2$ is frozen": (0.5, 0.0),
     }
     names = monomial_names()
@@ -110,7 +109,7 @@ def frozen_leak(seed: int) -> Figure:
     cases = {"$s_2$ changes: not aligned": (axes[2], 0.5), "$s_2$ frozen: aligned": (axes[1], 0.0)}
     for title, (ax, chance) in cases.items():
         pair = sample_pairs(1500, make_generator(seed, "leak"), (0.5, chance))
-        codes = torch.stack([normal.cdf((z[:, 0] + z[:, 2]) / math.sqrt(2)) for z in pair], dim=1)
+        codes = torch.hstack([half_style_code(z) for z in pair])
         cloud(ax, codes, style.CONTROL if chance else style.CONTENT)
         unit_square(ax, title=title, xlabel="code of $x$", ylabel="code of $\\tilde x$")
     c, _, s = pair[0].T

@@ -5,15 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from scipy import integrate, stats
 
-from blockid.papers.content_style.theory.counterexamples import kinked_density
+from blockid.papers.content_style.theory.counterexamples import kinked_density, kinked_marginal
 from blockid.papers.content_style.theory.infonce import endpoint_limit, excess_loss, uniform_limit
+from blockid.papers.content_style.theory.uniform_codes import aligned_examples
 from blockid.report import style
 from blockid.report.panels import cloud, line_space, panels, unit_square
 from blockid.results.record import Record
-from blockid.theory import normal
-from blockid.theory.darmois.examples import correlated_gaussian
 from blockid.theory.measures import histogram_entropy
 from blockid.training.seeding import make_generator
 
@@ -22,14 +20,7 @@ __all__ = ["aligned_codes", "infonce_limits", "kink", "trained_codes"]
 
 def aligned_codes(seed: int) -> Figure:
     """Four perfectly aligned codes of a correlated Gaussian content, with their entropies."""
-    d = correlated_gaussian(0.8)
-    c = d.sample(20_000, make_generator(seed, "aligned codes"))
-    codes = {
-        "nearly constant": 0.53 + 0.005 * c,
-        "$c_2$ dropped": normal.cdf(c[:, [0, 0]]),
-        "marginal CDFs": normal.cdf(c),
-        "Darmois map": d(c),
-    }
+    c, codes = aligned_examples(make_generator(seed, "aligned codes"))
     figure, axes = panels(1, 4, 2.5)
     for ax, (title, code) in zip(axes, codes.items(), strict=True):
         cloud(ax, code[:1500], c[:1500, 1])
@@ -49,9 +40,7 @@ def kink() -> Figure:
     )
     axes[0].set(title="smooth joint density", xlabel="content $c$", ylabel="style $s$")
     figure.colorbar(image, ax=axes[0], label="$\\log_{10} p(c, s)$")
-    s = line_space(-7, 7, 1401).sinh()
-    marginal = integrate.trapezoid(kinked_density(c[:, None], s).numpy(), s.numpy())
-    closed_form = stats.norm.pdf(c.numpy()) * (1 + c.abs().numpy()) / (1 + np.sqrt(2 / np.pi))
+    closed_form, marginal = kinked_marginal(c)
     axes[1].plot(c, closed_form, color=style.CONTENT, label="$\\propto \\varphi(c)(1 + |c|)$")
     axes[1].plot(c[::8], marginal[::8], "o", color="black", markersize=3, label="quadrature")
     axes[1].set(title="kinked marginal", xlabel="content $c$", ylabel="$p_c(c)$")

@@ -1,69 +1,24 @@
 """Pictures of the setting: views, the mixing, and what block-identification asks for."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
-
 import numpy as np
-import pandas as pd
 import torch
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch, RegularPolygon
-from numpy.typing import NDArray
-from torch import Tensor
 
-from blockid.data.numerical import PROCESSES, LatentProcess
-from blockid.evaluation import r2_scores
+from blockid.data.numerical import PROCESSES
+from blockid.papers.content_style.theory.setting import (
+    CANDIDATES,
+    Pairs,
+    bend,
+    correlations_and_changes,
+    held_out_r2,
+    swirled_content,
+)
 from blockid.report import style
 from blockid.report.panels import cloud, panels
 
-__all__ = [
-    "CANDIDATES",
-    "Pairs",
-    "both_directions",
-    "candidates",
-    "dependence",
-    "graph",
-    "pairs",
-    "plane_pairs",
-    "polygons",
-    "swirled",
-]
-
-Code = Callable[[Tensor, Tensor], Tensor]
-
-#: Codes of one dimension, written as functions of the content and the style.
-CANDIDATES: dict[str, Code] = {
-    "tanh(c)": lambda c, s: c.tanh(),
-    "|c|": lambda c, s: c.abs(),
-    "c + s/2": lambda c, s: c + s / 2,
-    "s": lambda c, s: s,
-}
-
-
-class Pairs(NamedTuple):
-    """Latents and observations of two views, each of shape ``(n, 2)``."""
-
-    z: Tensor
-    z_tilde: Tensor
-    x: Tensor
-    x_tilde: Tensor
-
-
-def _bend(z: Tensor) -> Tensor:
-    """A smooth mixing that is easy on the eye. It is two shears, so it is invertible."""
-    c, s = z.unbind(-1)
-    first = c + 0.9 * torch.sin(1.2 * s) + 0.3 * s
-    return torch.stack([first, s - 0.5 * first + 0.15 * first**2], -1)
-
-
-def plane_pairs(seed: int) -> Pairs:
-    """Sample pairs with one content and one style coordinate, which are independent."""
-    rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
-    process = LatentProcess(1, 1, PROCESSES["all-change"], rng)
-    z = process.sample(1_200, generator)
-    z_tilde = process.change_style(z, generator)
-    return Pairs(z, z_tilde, _bend(z), _bend(z_tilde))
+__all__ = ["candidates", "dependence", "graph", "pairs", "polygons", "swirled"]
 
 
 def polygons(seed: int) -> Figure:
@@ -139,7 +94,7 @@ def pairs(sample: Pairs, shown: int = 12) -> Figure:
     figure, both = panels(1, 2, 3.4)
     content, styles = torch.linspace(-2, 2, 9), torch.linspace(-3.5, 3.5, 200)
     lines = torch.stack(torch.meshgrid(content, styles, indexing="ij"), -1)
-    spaces = [(sample.z, sample.z_tilde, lines), (sample.x, sample.x_tilde, _bend(lines))]
+    spaces = [(sample.z, sample.z_tilde, lines), (sample.x, sample.x_tilde, bend(lines))]
     for axes, (first, second, curves) in zip(both, spaces, strict=True):
         dots = cloud(axes, first, sample.z[:, 0], vmin=-2.5, vmax=2.5, s=6)
         axes.add_collection(
@@ -149,7 +104,7 @@ def pairs(sample: Pairs, shown: int = 12) -> Figure:
             path = torch.lerp(
                 sample.z[index], sample.z_tilde[index], torch.linspace(0, 1, 50)[:, None]
             )
-            path = path if first is sample.z else _bend(path)
+            path = path if first is sample.z else bend(path)
             axes.plot(*path.T, color=style.STYLE, linewidth=1.4)
         axes.plot(*first[:shown].T, "o", color=style.STYLE, label="first view")
         axes.plot(*second[:shown].T, "s", color=style.STYLE, mfc="white", label="second view")
@@ -172,31 +127,9 @@ def candidates(sample: Pairs) -> Figure:
     return figure
 
 
-def _held_out_r2(inputs: Tensor, targets: Tensor, method: str = "kernel") -> float:
-    fit, test = slice(400), slice(400, None)
-    return float(r2_scores(inputs[fit], targets[fit], inputs[test], targets[test], method).mean())
-
-
-def both_directions(sample: Pairs, codes: Mapping[str, Code] = CANDIDATES) -> pd.DataFrame:
-    """Held-out kernel R² between each code and the latents, and its disagreement across views."""
-    c, s = sample.z.T
-    rows = {}
-    for name, function in codes.items():
-        code, other = function(c, s), function(*sample.z_tilde.T)
-        rows[name] = {
-            "content from code": _held_out_r2(code, c),
-            "code from content": _held_out_r2(c, code),
-            "style from code": _held_out_r2(code, s),
-            "alignment": float((code - other).square().mean()),
-        }
-    return pd.DataFrame.from_dict(rows, orient="index")
-
-
 def swirled(seed: int, strength: float) -> Figure:
-    """Two content coordinates, and a code that turns each circle of them by its own angle."""
-    content = torch.rand(1_600, 2, generator=torch.Generator().manual_seed(seed)) * 2 - 1
-    point = torch.view_as_complex(content)
-    code = torch.view_as_real(point * torch.exp(1j * strength * point.abs()))
+    """Two content coordinates, their swirled code, and what two probes read from it."""
+    content, code = swirled_content(seed, strength)
     figure, row = panels(1, 3, 2.8)
     cloud(row[0], content, content[:, 0], s=8)
     cloud(row[1], code, content[:, 0], s=8)
@@ -205,27 +138,18 @@ def swirled(seed: int, strength: float) -> Figure:
     row[1].set(
         title="Code, coloured by $c_1$", xlabel=r"$\hat c_1$", ylabel=r"$\hat c_2$", **limits
     )
-    scores = {method: _held_out_r2(code, content, method) for method in ("linear", "kernel")}
+    scores = {method: held_out_r2(code, content, method) for method in ("linear", "kernel")}
     bars = row[2].bar(list(scores), list(scores.values()), color=[style.CONTROL, style.CONTENT])
     row[2].bar_label(bars, fmt="%.2f")
     row[2].set(title="Content from code", xlabel="probe", ylabel="held-out $R^2$", ylim=(0, 1.1))
     return figure
 
 
-def _correlation(covariance: NDArray[np.float32]) -> NDArray[np.float32]:
-    scale = np.sqrt(covariance.diagonal())
-    return covariance / np.outer(scale, scale)
-
-
 def dependence(seed: int) -> Figure:
     """For each of the four processes: the latents' correlations, and which coordinates change."""
     figure, grid = panels(2, 4, 4.2)
-    for (name, switches), top, bottom in zip(PROCESSES.items(), *grid, strict=True):
-        process = LatentProcess(5, 5, switches, np.random.default_rng(seed))
-        generator = torch.Generator().manual_seed(seed)
-        z = process.sample(10, generator)
-        change = (process.change_style(z, generator) - z).numpy()
-        correlation = _correlation(process.covariance().numpy())
+    for name, top, bottom in zip(PROCESSES, *grid, strict=True):
+        correlation, change = (values.numpy() for values in correlations_and_changes(name, seed))
         upper = top.imshow(correlation, cmap=style.DIFFERENCE_MAP, vmin=-1, vmax=1)
         bottom.set_facecolor("0.7")
         changed = np.ma.masked_equal(change, 0)

@@ -25,6 +25,7 @@ __all__ = [
     "box_muller",
     "helix",
     "kinked_density",
+    "kinked_marginal",
     "wrap",
     "zigzag",
 ]
@@ -71,6 +72,13 @@ def kinked_density(c: Tensor, s: Tensor) -> Tensor:
     """
     bracket = normal.log_pdf(s).exp() + c.square() * normal.log_pdf(c * s).exp()
     return normal.log_pdf(c).exp() * bracket / (1 + math.sqrt(2 / math.pi))
+
+
+def kinked_marginal(c: Tensor) -> tuple[Tensor, Tensor]:
+    """The marginal of :func:`kinked_density` at a vector ``c``: exact, and by quadrature."""
+    s = torch.linspace(-7, 7, 1401, dtype=torch.float64).sinh()
+    exact = normal.log_pdf(c).exp() * (1 + c.abs()) / (1 + math.sqrt(2 / math.pi))
+    return exact, torch.trapezoid(kinked_density(c[:, None], s), s)
 
 
 def box_muller(c1: Tensor, turns: Tensor) -> Tensor:

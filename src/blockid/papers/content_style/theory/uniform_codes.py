@@ -1,4 +1,4 @@
-"""Families of uniform codes, injective or not, in which the repairs of Theorem 4.4 are tested."""
+"""Families of codes in the cube, by which Theorem 4.4 is illustrated and its repairs are tested."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,10 +8,23 @@ from torch import Tensor
 
 from blockid.papers.content_style.theory.counterexamples import wrap
 from blockid.theory import normal
+from blockid.theory.darmois.examples import correlated_gaussian
 
-__all__ = ["edge_distance", "planar_codes", "zigzags"]
+__all__ = ["aligned_examples", "edge_distance", "planar_codes", "zigzags"]
 
 Code = Callable[[Tensor], Tensor]
+
+
+def aligned_examples(generator: torch.Generator) -> tuple[Tensor, dict[str, Tensor]]:
+    """A correlated Gaussian content, and four codes of it, from collapsed to uniform."""
+    d = correlated_gaussian(0.8)
+    c = d.sample(20_000, generator)
+    return c, {
+        "nearly constant": 0.53 + 0.005 * c,
+        "$c_2$ dropped": normal.cdf(c[:, [0, 0]]),
+        "marginal CDFs": normal.cdf(c),
+        "Darmois map": d(c),
+    }
 
 
 def zigzags(knots: Tensor) -> Tensor:

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 
 from blockid.papers.icm import theory as mechanisms
 from blockid.report import style
-from blockid.report.panels import cloud, panels
+from blockid.report.panels import cloud, line_space, panels
 from blockid.theory import normal
 from blockid.training.seeding import make_generator
 
-__all__ = ["influences", "mixing", "support"]
+__all__ = ["influences", "mixing", "support", "swirled"]
 
 _COLOURS = (style.PALETTE[2], style.PALETTE[3])
 _BLOCKS = ["$G_1$", "$G_2$", "$T$"]
@@ -55,6 +55,24 @@ def mixing(seed: int) -> Figure:
             dots = cloud(ax, image[:, [angle, moved]], z[:, moved], vmin=-2, vmax=2)
             ax.set(title=title, xlabel=f"$z_{{{names[angle]}}}$", ylabel=f"$z_{{{names[moved]}}}$")
     figure.colorbar(dots, ax=axes.ravel().tolist(), label="height before the map", shrink=0.6)
+    return figure
+
+
+def swirled(seed: int) -> Figure:
+    """The first sheet of scalar blocks, and its two axes, before and after the swirl."""
+    z, label = mechanisms.sample_prior(20_000, make_generator(seed, "swirl"), block_size=1)
+    z, lines = z[label == 0], line_space(-3, 3, 1201)[:, None] * torch.eye(6)[:, None]
+    figure, axes = panels(1, 2, 3.2, sharex=True, sharey=True)
+    for ax, title, h in zip(
+        axes, ("before", "after"), (torch.clone, mechanisms.swirl), strict=True
+    ):
+        dots = cloud(ax, h(z)[:, [0, 4]], z[:, 4], vmin=-1, vmax=1)
+        ax.plot(*h(lines[0])[:, [0, 4]].T, color=style.STYLE, label="the mechanism's axis")
+        ax.plot(*h(lines[4])[:, [0, 4]].T, "--", color="black", label="the spine")
+        ax.set(title=f"{title} the swirl", xlabel="$z_{G_1}$", xlim=(-1, 2.2), ylim=(-1.1, 1.1))
+    axes[0].set_ylabel("$z_{T,1}$")
+    figure.colorbar(dots, ax=axes.tolist(), label="height before the map")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 
 
