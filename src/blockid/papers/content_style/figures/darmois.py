@@ -45,7 +45,7 @@ def _pixels(box: Tensor) -> Tensor:
 def _draw_image(ax: Axes, values: Tensor, box: Tensor, colours: str, **look: Any) -> AxesImage:
     ax.set(xlim=box[0].tolist(), ylim=box[1].tolist(), box_aspect=1)
     look |= {"extent": box.flatten().tolist(), "origin": "lower", "aspect": "auto"}
-    return ax.imshow(values.reshape(_PIXELS, _PIXELS), colours, **look)
+    return ax.imshow(values.reshape(_PIXELS, _PIXELS).numpy(), colours, **look)
 
 
 def _draw_lines(ax: Axes, lines: Tensor, width: float) -> None:
