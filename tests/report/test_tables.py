@@ -70,20 +70,29 @@ def grid(result):
 
 def test_a_page_shows_the_papers_number_plain_names_and_ours_over_published():
     result = made_up("content-style/table-6", {("lt:hues", "object_y"): 0.25})
-    groups, columns, _, _, ours, theirs, *_ = grid(result)
+    groups, columns, _, _, _, name, ours, theirs, *_ = grid(result)
     assert "Table 6" in html_table(result).partition("<table")[0]
     assert groups[2:] == ["position", "hue", "rotation"]
     assert columns[1:6] == ["class", "x", "y", "z", "spotlight"]
-    assert (ours[0], ours[3]) == ("new hues lt:hues ours, 0–1 seed", "0.25")
+    assert (*name, ours[0], ours[3]) == ("new hues lt:hues ours, 0–1 seed", "ours", "0.25")
     assert theirs[0] == "published"
     assert theirs[3].startswith(f"{published.value(result.table.name, 'lt:hues', 'object_y'):.2f}")
 
 
 def test_a_larger_value_is_darker_and_an_absent_or_negative_one_is_blank():
     cells = {("a", "x"): 8.0, ("a", "y"): 2.0, ("b", "x"): -0.5}
-    body = BeautifulSoup(html_table(made_up("mine", cells)), "html.parser").tbody
-    shades = [cell["style"].partition("178, ")[2] for cell in body("td")]
+    body = BeautifulSoup(html_table(made_up("mine", cells)), "html.parser")
+    shades = [cell["style"].partition("178, ")[2] for cell in body.select("tbody td")]
     assert shades == ["0.45)", "0.11)", "", ""]
+
+
+def test_a_groups_columns_are_gathered_with_their_values():
+    cells = {("only", "a:x"): 0.1, ("only", "b"): 0.2, ("only", "a:y"): 0.3}
+    assert [row[1:] for row in grid(made_up("mine", cells))] == [
+        ["a", ""],
+        ["x", "y", "b"],
+        ["0.10", "0.30", "0.20"],
+    ]
 
 
 def test_a_table_with_too_many_columns_is_turned():

@@ -1,9 +1,9 @@
 """A table as text, Markdown, LaTeX, CSV or HTML, always with ours beside the paper's."""
 
 import html
-import itertools
 import math
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -18,8 +18,9 @@ from blockid.results.formatting import booktabs
 
 __all__ = ["downloads", "format_table", "html_table"]
 
-#: Columns that fit the book's page: with ± beside each mean, and with it underneath.
-_ROOMY, _MOST = 7, 12
+#: How many columns fit the book's page. Past the first, a row's name moves above its cells and
+#: each ± under its mean. Past the second, the table is turned.
+_ROOMY, _MOST = 6, 12
 
 
 class _Line(NamedTuple):
@@ -40,9 +41,8 @@ def _cell(mean: float, std: float, digits: int, lower_bound: bool = False) -> st
     return ("≥ " if lower_bound else "") + _number(mean, digits) + spread
 
 
-def _layout(frame: pd.DataFrame) -> tuple[list[str], list[_Line]]:
-    """The columns, and for each row a line of ours and, if there is one, a published line."""
-    columns = list(frame["column"].unique())
+def _lines(frame: pd.DataFrame, columns: list[str]) -> list[_Line]:
+    """For each row a line of ours and, if there is one, a published line."""
     published = frame["published_mean"].dropna()
     digits = 2 if published.round(2).equals(published) else 4
     lines = []
@@ -56,7 +56,7 @@ def _layout(frame: pd.DataFrame) -> tuple[list[str], list[_Line]]:
         if group["published_mean"].notna().any():
             theirs = [_cell(c.published_mean, c.published_std, digits) for c in cells]
             lines.append(_Line("", "published", theirs, [c.published_mean for c in cells]))
-    return columns, lines
+    return lines
 
 
 def _notes(result: TableResult) -> list[str]:
@@ -72,7 +72,8 @@ def format_table(result: TableResult, format: str = "text") -> str:
     """Write a table as ``text``, ``markdown``, ``latex`` or ``csv``."""
     if format == "csv":
         return _csv(result.frame[COLUMNS])
-    columns, lines = _layout(result.frame)
+    columns = list(result.frame["column"].unique())
+    lines = _lines(result.frame, columns)
     rows = [["", "", *columns], *([line.row, line.source, *line.cells] for line in lines)]
     heading = f"{result.table.name} ({result.profile}): {result.table.title}"
     if format == "latex":
@@ -101,24 +102,35 @@ def downloads(result: TableResult) -> dict[str, tuple[str, str]]:
     }
 
 
+def _column_groups(columns: Iterable[str]) -> list[tuple[str, dict[str, str]]]:
+    """Each group's heading, and its columns' short names. A lone column's heading is empty."""
+    groups: dict[tuple[str, str], dict[str, str]] = {}
+    for column in columns:
+        heading, _, name = plain_name(column).replace("_", " ").rpartition(":")
+        members = groups.setdefault((heading, "" if heading else column), {})
+        members[column] = name.strip().replace("+", " + ")
+    return [(heading, members) for (heading, _), members in groups.items()]
+
+
 def html_table(result: TableResult) -> str:
     """The table with its heading and warnings. It needs no style sheet, so Jupyter shows it too."""
     frame = result.frame
     turned = frame["column"].nunique() > max(_MOST, frame["row"].nunique())
     if turned:
         frame = frame.rename(columns={"row": "column", "column": "row"})
-    columns, lines = _layout(frame)
-    names = [plain_name(name).replace("_", " ").rpartition(":") for name in columns]
-    groups = [(group, len(list(run))) for group, run in itertools.groupby(n[0] for n in names)]
+    groups = _column_groups(frame["column"].unique())
+    columns = [column for _, members in groups for column in members]
+    lines = _lines(frame, columns)
     sources = {line.source for line in lines if line.row}
     return _TABLE.render(
         heading=plain_title(result.table.name),
         title=result.table.title,
-        groups=groups if any(group for group, _ in groups) else [],
-        columns=[name[2].strip().replace("+", " + ") for name in names],
+        groups=groups,
+        width=len(columns) + 1,
         crowded=len(columns) > _ROOMY,
         corner=sources.pop() if len(sources) == 1 else "",
         lines=lines,
+        turned=turned,
         darkest=max([1.0, *frame[["mean", "published_mean"]].max().dropna()]),
         plain_name=plain_name,
         notes=re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(" ".join(_notes(result)))),
@@ -129,18 +141,20 @@ def html_table(result: TableResult) -> str:
 _TABLE = Environment(autoescape=True, trim_blocks=True).from_string("""\
 <style>
 .blockid-table .blockid-results { border-collapse: collapse; table-layout: auto; margin: 0; }
-.blockid-table .blockid-results tbody tr { background: none; }
-.blockid-table .blockid-results :is(th, td) { padding: 0.2em 0.4em; border: 0; line-height: 1.25; }
+.blockid-table .blockid-results :is(th, td) { padding: 0.2em 0.3em; border: 0; line-height: 1.25; }
 .blockid-table .blockid-results th { white-space: normal; }
 .blockid-table .blockid-results td { white-space: nowrap; }
-.blockid-table .blockid-results thead th { font-size: 0.88em; }
+.blockid-table .blockid-results [scope="col"] { font-size: 0.85em; font-weight: normal; }
 .blockid-table .blockid-results [scope="colgroup"] { border-bottom: 1px solid #8888; }
-.blockid-table .blockid-results .blockid-ours { border-top: 1px solid #8888; }
+.blockid-table .blockid-results .blockid-row { border-top: 1px solid #8888; }
 .blockid-table .blockid-results small { font-size: 0.82em; font-weight: normal; }
 .blockid-table .blockid-results code { padding: 0; border: 0; background: none; color: inherit; }
 .blockid-table .blockid-results tr > :first-child {
-  position: sticky; left: 0; min-width: 7.5em;
+  position: sticky; left: 0;
   background: var(--pst-color-background, var(--jp-layout-color0, Canvas));
+}
+.blockid-table .blockid-results [scope="rowgroup"] > span {
+  position: sticky; left: 0.3em; display: inline-block; max-width: 85vw;
 }
 </style>
 <p class="blockid-title"><strong>{{ heading or title }}</strong>
@@ -148,34 +162,46 @@ _TABLE = Environment(autoescape=True, trim_blocks=True).from_string("""\
 <div class="blockid-table" style="overflow-x: auto" tabindex="0">
 <table class="dataframe table blockid-results tex2jax_ignore mathjax_ignore">
 <thead>
-{% if groups %}
-<tr><td></td>
-{% for group, span in groups %}
+{% if groups | map("first") | select | list %}
+<tr style="background: none"><td></td>
+{% for group, members in groups %}
 {% if group %}
-<th scope="colgroup" colspan="{{ span }}" style="text-align: center">{{ group }}</th>
+<th scope="colgroup" colspan="{{ members | length }}" style="text-align: center">{{ group }}</th>
 {% else %}
-<td colspan="{{ span }}"></td>
+<td></td>
 {% endif %}
 {% endfor %}
 </tr>
 {% endif %}
-<tr><td style="text-align: left"><small>{{ corner }}</small></td>
-{% for name in columns %}
+<tr style="background: none">
+<td style="text-align: left; white-space: normal"><small>{{ corner }}</small></td>
+{% for _, members in groups %}
+{% for name in members.values() %}
 <th scope="col" style="text-align: center">{{ name }}</th>
 {% endfor %}
+{% endfor %}
 </tr></thead>
-<tbody>
+{% macro label(line) %}
+{% set name = plain_name(line.row) %}
+{{ name }}
+{% if name.lower() != line.row.lower() and not turned %}
+<small><code>{{ line.row }}</code></small>
+{% endif %}
+{% if not corner %}<small style="white-space: nowrap">{{ line.source }}</small>{% endif %}
+{% endmacro %}
 {% for line in lines %}
 {% if line.row %}
-{% set name = plain_name(line.row) %}
-<tr class="blockid-ours"><th scope="row" style="text-align: left">{{ name }}
-{% if name.lower() != line.row.lower() %}
-<br><small><code>{{ line.row | e | replace("+", "+<wbr>" | safe) }}</code></small>
+{{ "</tbody>" | safe if not loop.first }}<tbody class="blockid-row">
 {% endif %}
-{% if not corner %}<br><small>{{ line.source }}</small>{% endif %}</th>
+{% if line.row and crowded %}
+<tr style="background: none"><th scope="rowgroup" colspan="{{ width }}" style="text-align: left">
+<span>{{ label(line) }}</span></th></tr>
+{% endif %}
+<tr style="background: none{{ "; font-style: italic" if not line.row }}">
+{% if line.row and not crowded %}
+<th scope="row" style="text-align: left">{{ label(line) }}</th>
 {% else %}
-<tr class="blockid-published" style="font-style: italic">
-<th scope="row" style="text-align: right"><small>{{ line.source }}</small></th>
+<th scope="row" style="text-align: right"><small>{{ line.source.split(",")[0] }}</small></th>
 {% endif %}
 {% for cell in line.cells %}
 {% set mean, plus_minus, spread = cell.partition("± ") %}

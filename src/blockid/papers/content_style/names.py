@@ -29,10 +29,11 @@ NAMES = {
     "rotation_psi": "rotation: ψ",
     **{f"object_{trait}": f"object: {trait}" for trait in ("colour", "shape", "size")},
     **{f"{way}_axis": f"arm: {way}" for way in ("horizontal", "vertical")},
+    **{f"{b}@{n}": f"size {n}: {b}" for b in ("content", "style") for n in range(1, 11)},
     "style_from_content": "ceiling for style",
-    "untrained_content": "untrained: content",
-    "untrained_style": "untrained: style",
-    "untrained_code_from_content": "untrained: code from content",
+    "untrained_content": "content, untrained",
+    "untrained_style": "style, untrained",
+    "untrained_code_from_content": "code from content, untrained",
 }
 
 TITLES = {
