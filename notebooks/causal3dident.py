@@ -327,7 +327,7 @@ chapter.glue(
 # The paper also uses MPI3D-real {cite:p}`gondal2019`: photographs of a robot arm that holds an
 # object, for every combination of seven discrete factors. For readers without that file, we
 # render a scene with the same factors, matched in layout, colour and noise to the few photographs in
-# the authors' animation ({numref}`fig-causal3dident-official`). It is {term}`stand-in data`, and
+# the authors' animation, shown above. It is {term}`stand-in data`, and
 # results on it say nothing certain about the photographs. {doc}`mpi3d` trains on it.
 
 # %% mystnb={"image": {"alt": "Seven rows of dark renders of a small object on a rod, above a black post and a coloured ring. The rows vary its colour, shape and size, the camera's height, the ring's colour, and the rod's two angles."}, "figure": {"caption": "The seven factors of our MPI3D-like stand-in. These are renders, not the real photographs.", "name": "fig-causal3dident-standin"}}

@@ -112,7 +112,7 @@ def _settle(
     runs = [run for result in results for run in result.runs if not rows or run.row in rows]
     basis, said = _basis(runs, results), set(answers.values())
     lost = {record.seed for _, record in runs if record.status == "diverged"} - set(answers)
-    caveat = "; ".join(sorted({record.details.get("caveat") for _, record in runs} - {None}))
+    caveat = "; ".join(sorted({record.details.get("caveat", "") for _, record in runs} - {""}))
     found = Assessment(
         "holds" if said == {True} else "differs", "", basis, len(answers), (), caveat
     )

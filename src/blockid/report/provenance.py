@@ -76,7 +76,7 @@ def provenance_html(
             f"{duration(sum(map(cost, records)))} on "
             + " and ".join(sorted({record.hardware for record in records})),
         ]
-    summary += sorted({record.details.get("caveat") for record in records} - {None})
+    summary += sorted({record.details.get("caveat", "") for record in records} - {""})
     failed = [record.status for record in records if record.status != "ok"]
     summary += [f"{failed.count(status)} {status}" for status in sorted(set(failed))]
     names = ", ".join(f"{record.experiment}/{record.key}" for record in records)

@@ -57,7 +57,7 @@ def _plan(table: str) -> list[_Row]:
         rows = published.cells(table)["row"].unique()
         return [_row(row, experiment, views=row, **changes) for row in rows]
 
-    twins = {"objective": "barlow-twins", "steps": 1_200}
+    twins: dict[str, Any] = {"objective": "barlow-twins", "steps": 1_200}
     match table.removeprefix("content-style/"):
         case "table-1" | "table-6" | "table-7" | "table-8" | "table-9":
             return views()
