@@ -158,7 +158,7 @@ def test_chapters_store_their_records_where_the_commands_do(project, executed, m
         monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda _: project.root / "platform")
     project.chapter("one")
     rerun(project, executed)
-    ((_, environment),) = executed
+    ((_, environment, _),) = executed
     assert "BLOCKID_HOME" not in environment
     assert not (project.root / "out/.blockid/lock").exists()
 
