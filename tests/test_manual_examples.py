@@ -37,6 +37,7 @@ NOT_RUN = {
 
 #: What is replaced in a page's Python examples to make them small.
 SMALLER = {
+    "README": {"range(1000)": "range(10)"},
     "data": {"count=7_000": "count=140"},
     "rendering": {"sample_latents(1000": "sample_latents(7"},
     "sweeps": {'"laptop"': '"smoke"', "range(5)": "range(1)"},
