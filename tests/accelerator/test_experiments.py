@@ -21,6 +21,7 @@ OTHER_ROUTES = {
     ],
     "icm": [{"critic_steps": 2, "reuse_fakes": False, "schedule": "constant", "shifts": ()}],
     "numerical": [{"negatives": "separate", "whiten": False, "controls": True, **_PAPER}],
+    "pretrained": [{"model": "pixels", "layers": (), "image_size": 40, "images": 30}],
 }
 
 
