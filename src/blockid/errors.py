@@ -11,7 +11,7 @@ class UserError(ValueError):
 
 
 class MachineWarning(RuntimeWarning, UserWarning):
-    """This machine lacks something, so the work takes a slower route. No build fails for it."""
+    """A notice about this machine or the files on it, past which the work and a build go on."""
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> UserError:

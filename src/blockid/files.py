@@ -11,6 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from blockid.errors import MachineWarning
+
 __all__ = ["atomic_path", "locked", "scratch_folder", "set_aside", "stamp", "statuses", "tidy"]
 
 
@@ -71,7 +73,8 @@ def set_aside(path: Path, reason: object) -> None:
         path.replace(target)
     except FileNotFoundError:
         return  # another process found it first
-    warnings.warn(f"{path} is damaged ({reason}); it was set aside as {target.name}.", stacklevel=2)
+    message = f"{path} is damaged ({reason}); it was set aside as {target.name}."
+    warnings.warn(message, MachineWarning, stacklevel=2)
 
 
 def statuses(path: Path) -> Iterator[tuple[str, os.stat_result]]:

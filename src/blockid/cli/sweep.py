@@ -68,7 +68,7 @@ def main(args: argparse.Namespace) -> int:
     else:
         workers = sweep_cluster.local_workers(args.workers, device, args.per_gpu)[: len(missing)]
         cluster, slots = sweep_cluster.local(workers), len(workers)
-        device = device.partition(":")[0]  # each worker sees only its own GPU
+        device = sweep_cluster.local_devices(device)[0].type  # each worker sees only its own GPU
 
     print(f"{stored} of {len(jobs)} runs have a record.", file=sys.stderr)
     if args.dry_run:
@@ -96,8 +96,10 @@ def _check(args: argparse.Namespace) -> None:
         raise UserError("--scheduler uses its workers as they are. Drop --slurm and --per-gpu.")
     if args.scheduler is not None and not args.scheduler.strip():
         raise UserError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
-    if args.device.partition(":")[0] not in ("auto", "cpu", "cuda", "mps"):
-        raise UserError(f"Unknown device {args.device!r}. Choose from: auto, cpu, cuda, mps.")
+    if args.device != "auto":
+        from blockid.devices import parse_device
+
+        parse_device(args.device)
     for module in ("distributed", *(["dask_jobqueue"] if args.slurm else [])):
         if importlib.util.find_spec(module) is None:
             raise UserError(f"Sweeps need {module}. Install it with: pip install 'blockid[sweep]'")
@@ -120,13 +122,12 @@ def _check_store() -> None:
 
 
 def _print_costs(jobs: list[Job], slots: int | None, script: str, args: argparse.Namespace) -> None:
-    import torch
-
+    from blockid.sweep.cluster import local_devices
     from blockid.sweep.cost import estimate
     from blockid.sweep.running import label
 
-    on_gpu = args.device.startswith("cuda") or (args.device == "auto" and torch.cuda.is_available())
-    costs = estimate(jobs, "cuda" if on_gpu else "cpu")
+    kind = local_devices("auto")[0].type if args.device == "auto" else args.device.partition(":")[0]
+    costs = estimate(jobs, kind)
     if args.json:
         rows = [
             {"run": label(job), "estimate": cost and cost._asdict()}

@@ -13,7 +13,7 @@ import torch
 
 from blockid import paths, plugins
 from blockid.config import Config, check_profile, validate
-from blockid.errors import UserError
+from blockid.errors import MachineWarning, UserError
 from blockid.experiments.inputs import Input, OfficialImages, held, on_other_data
 from blockid.files import locked, tidy
 from blockid.limits import within_memory
@@ -122,6 +122,7 @@ class Experiment(Generic[ConfigT]):
             warnings.warn(
                 f"The record {record.key} does not name its data files. Recompute it if they "
                 "have changed.",
+                MachineWarning,
                 stacklevel=3,
             )
 

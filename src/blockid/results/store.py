@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from blockid import paths
-from blockid.errors import UserError
+from blockid.errors import MachineWarning, UserError
 from blockid.files import atomic_path, set_aside
 from blockid.results.record import FORMAT_VERSION, Record, digest
 
@@ -136,7 +136,7 @@ def everything(key_start: str = "") -> Iterator[Stored]:
                 try:
                     yield from _sound(path)
                 except UserError as newer:
-                    warnings.warn(str(newer), stacklevel=2)
+                    warnings.warn(str(newer), MachineWarning, stacklevel=2)
 
 
 def gather() -> int:

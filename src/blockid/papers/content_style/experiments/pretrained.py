@@ -128,6 +128,12 @@ def _download(model: str) -> nn.Module:
     return network
 
 
+class _Thumbnail(nn.Module):
+    def forward(self, images: Tensor) -> Tensor:
+        # On the CPU, because MPS pools only to a size that divides the image's.
+        return nn.functional.adaptive_avg_pool2d(images.cpu(), 16).flatten(1)
+
+
 def _network(config: PretrainedConfig) -> nn.Module:
     network: nn.Module
     if config.network:
@@ -135,7 +141,7 @@ def _network(config: PretrainedConfig) -> nn.Module:
         if not isinstance(network, nn.Module):
             raise UserError(f"{config.network} must return a torch.nn.Module.")
     elif config.model == "pixels":
-        network = nn.Sequential(nn.AdaptiveAvgPool2d(16), nn.Flatten())
+        network = _Thumbnail()
     elif config.model == "untrained":
         from torchvision.models import resnet18
 
