@@ -5,6 +5,7 @@ import inspect
 import logging
 import os
 import shutil
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -38,7 +39,9 @@ _DASK_SETTINGS = {
 @functools.cache
 def local_devices(device: str = "auto") -> list[torch.device]:
     """The devices of this machine that a sweep can use."""
-    if device == "cpu" or not torch.cuda.device_count():
+    with warnings.catch_warnings(record=True, action="always") as complaints:
+        has_cards = device != "cpu" and torch.cuda.device_count() > 0
+    if not has_cards and not complaints:  # a complaint comes once a process, so ask a new one
         return resolve_devices(device)
     from joblib.externals.loky import ProcessPoolExecutor
 
