@@ -34,7 +34,8 @@ _COMPLAINT = re.compile(r"\b(WARNING|ERROR|CRITICAL)\b")
 # In a preview, these may point at a page that was left out.
 _LINK_TO_ANOTHER_PAGE = re.compile(
     r"undefined label|unknown document|term not in glossary|equation not found|"
-    r"label '.*' not found|myst\.xref_missing|(std|prf):\w+ reference target not found"
+    r"label '.*' not found|myst\.xref_missing|(std|prf):\w+ reference target not found|"
+    r"[Gg]lue reference .*not found"
 )
 
 

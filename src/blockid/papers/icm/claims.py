@@ -16,7 +16,7 @@ from blockid.papers.icm.tables import DROPS
 __all__ = ["ABLATION", "ACTIONS", "CLAIMS", "ERRATUM", "FIGURE_9", "UNTESTED"]
 
 #: The section of the errata on this paper's experiments.
-ERRATUM = "independent-causal-mechanisms"
+ERRATUM = "errata-icm-experiments"
 _ABLATION = ("mechanisms/ablation",)
 _LATENT, _NEUTRAL = "shifts#the-paper-s-shifts", "shifts#neutral-shifts"
 _FOUR_NINE, _TRAVERSALS = "degenerate_prior#four-against-nine", "degenerate_prior#on-mnist"

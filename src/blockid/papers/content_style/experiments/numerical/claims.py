@@ -34,6 +34,7 @@ def _all_of_the_content(kind: str, rows: list[str]) -> Claim:
         lambda axes, t: np.minimum(cells(axes, rows, "worst"), cells(t, rows, "content")).min(),
         at_least=0.95,
         place="numerical#three-controls",
+        erratum="reading-the-experiments",
         main=True,
     )
 
