@@ -1,5 +1,6 @@
 """Pictures of the degenerate prior and of the maps that preserve it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -63,9 +64,8 @@ def swirled(seed: int) -> Figure:
     z, label = mechanisms.sample_prior(20_000, make_generator(seed, "swirl"), block_size=1)
     z, lines = z[label == 0], line_space(-3, 3, 1201)[:, None] * torch.eye(6)[:, None]
     figure, axes = panels(1, 2, 3.2, sharex=True, sharey=True)
-    for ax, title, h in zip(
-        axes, ("before", "after"), (torch.clone, mechanisms.swirl), strict=True
-    ):
+    maps: list[Callable[[torch.Tensor], torch.Tensor]] = [torch.clone, mechanisms.swirl]
+    for ax, title, h in zip(axes, ("before", "after"), maps, strict=True):
         dots = cloud(ax, h(z)[:, [0, 4]], z[:, 4], vmin=-1, vmax=1)
         ax.plot(*h(lines[0])[:, [0, 4]].T, color=style.STYLE, label="the mechanism's axis")
         ax.plot(*h(lines[4])[:, [0, 4]].T, "--", color="black", label="the spine")
