@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from matplotlib.figure import Figure
+from torch import Tensor
 
 from blockid.papers.icm import theory as mechanisms
 from blockid.report import style
@@ -64,8 +65,8 @@ def swirled(seed: int) -> Figure:
     z, label = mechanisms.sample_prior(20_000, make_generator(seed, "swirl"), block_size=1)
     z, lines = z[label == 0], line_space(-3, 3, 1201)[:, None] * torch.eye(6)[:, None]
     figure, axes = panels(1, 2, 3.2, sharex=True, sharey=True)
-    maps: list[Callable[[torch.Tensor], torch.Tensor]] = [torch.clone, mechanisms.swirl]
-    for ax, title, h in zip(axes, ("before", "after"), maps, strict=True):
+    maps: dict[str, Callable[[Tensor], Tensor]] = {"before": torch.clone, "after": mechanisms.swirl}
+    for ax, (title, h) in zip(axes, maps.items(), strict=True):
         dots = cloud(ax, h(z)[:, [0, 4]], z[:, 4], vmin=-1, vmax=1)
         ax.plot(*h(lines[0])[:, [0, 4]].T, color=style.STYLE, label="the mechanism's axis")
         ax.plot(*h(lines[4])[:, [0, 4]].T, "--", color="black", label="the spine")
