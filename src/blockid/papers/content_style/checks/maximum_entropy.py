@@ -105,7 +105,7 @@ def kinked_marginal_symbolic(trial: Trial) -> Iterator[Measurement]:
     terms, edge = [phi, c**2 * phi.subs(s, c * s)], 5 if trial.broken else sympy.oo
     total = sum(sympy.integrate(term, (s, -edge, edge), meijerg=True) for term in terms)
     # The integrand is even in c, so the slope to the left of zero is minus that to the right.
-    yield aim(near("jump in slope at zero", 2 * total.diff(c).subs(c, 0), 2))
+    yield aim(near("jump in slope at zero", 2 * sympy.diff(total, c).subs(c, 0), 2))
     points = normal.sample(2, 100, trial.generator)
     formula = sympy.lambdify((c, s), phi.subs(s, c) * sum(terms))(*points.numpy())
     ratio = kinked_density(*points) / torch.from_numpy(formula)

@@ -121,7 +121,8 @@ def jacobian_entries(d: DarmoisMap) -> Figure:
         entry = derivative[..., i - 1, j - 1]
         image = _draw_image(ax, entry, box, style.DIFFERENCE_MAP, vmin=-limit, vmax=limit)
         ax.set(title=f"$\\partial d_{i} / \\partial c_{j}$", xticks=[], yticks=[])
-    axes["12"].text(*box.mean(dim=1), f"largest: {derivative[:, 0, 1].abs().max():g}", ha="center")
+    x, y = box.mean(dim=1).tolist()
+    axes["12"].text(x, y, f"largest: {derivative[:, 0, 1].abs().max():g}", ha="center")
     figure.colorbar(image, ax=[axes["12"], axes["22"]], shrink=0.8)
     image = _draw_image(axes["det"], derivative.det(), box, style.SCORE_MAP)
     axes["det"].set(title="$\\det Dd$, by autograd", xlabel="$c_1$", ylabel="$c_2$")

@@ -22,7 +22,7 @@ _RADIUS = 4.0  # each preimage further out adds less than 1e-7 to the density
 
 
 def _derivative(c: Points) -> Points:
-    return 2 / math.sqrt(math.pi) * np.exp(-(c**2))
+    return np.asarray(2 / math.sqrt(math.pi) * np.exp(-(c**2)), dtype=np.complex128)
 
 
 def preimages(code: complex, starts: Points) -> Points:

@@ -48,7 +48,8 @@ def planar_codes(generator: torch.Generator) -> list[Code]:
         point = torch.complex(*c.T)
         return last(torch.view_as_real(point * torch.exp(1j * strength * point.abs().square())))
 
-    lasts: list[Code] = [normal.cdf] * 3 + [partial(wrap, turns=turns) for turns in (1, 2, 3)]
+    lasts: list[Code] = [partial(wrap, turns=turns) for turns in (1, 2, 3)]
+    lasts[:0] = [normal.cdf] * 3
     strengths = (0.4 * torch.rand(len(lasts), generator=generator) - 0.2).tolist()
     return [partial(code, strength=s, last=last) for s, last in zip(strengths, lasts, strict=True)]
 
