@@ -215,7 +215,7 @@ chapter.table("mechanisms/count")
 #
 # ## Do $z_G$ and $z_T$ stay apart?
 #
-# The paper's {prf:ref}`Theorem 4 <icm-theory-theorem-4>` claims that they must. {doc}`icm_theory` proves that the label is identified, and shows that the blocks can mix without changing the data. A trained model might still keep them apart. On the glyphs we can look: within each learned mechanism, regress the true factors on each block ({py:func}`~blockid.papers.icm.evaluation.separation.grouped_r2`). Perfect separation would read 1, 0, 0, 1 after the purity.
+# The paper's {prf:ref}`Theorem 4 <icm-theory-theorem-4>` claims that they must. {doc}`icm_theory` proves that the label is identified, and shows that the blocks can mix without changing the data. The abstract allows three types of transformation, which may include that mixing. A trained model might still keep them apart. On the glyphs we can look: within each learned mechanism, regress the true factors on each block ({py:func}`~blockid.papers.icm.evaluation.separation.grouped_r2`). Perfect separation would read 1, 0, 0, 1 after the purity.
 
 # %%
 chapter.table("mechanisms/separation")
