@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -141,3 +142,14 @@ def test_a_graph_resumes_from_its_checkpoint(tmp_path, monkeypatch):
         fit(Context(device, tmp_path, checkpoint_seconds=0))
     resumed, whole = fit(Context(device, tmp_path))[0], fit(Context(device))[0]
     assert resumed.curves["loss"] == pytest.approx(whole.curves["loss"], rel=1e-3, abs=1e-6)
+
+
+def test_time_spent_waiting_is_not_resumed_as_processor_time(tmp_path):
+    def resumed():
+        context = Context(torch.device("cpu"), tmp_path, checkpoint_seconds=0)
+        Loop(2, 0, context).run(lambda: time.sleep(0.5) or {"loss": torch.zeros(())}, {})
+        return context
+
+    resumed()
+    context = resumed()
+    assert 0 < context.resumed_cpu_seconds < context.resumed_seconds - 0.5

@@ -182,7 +182,7 @@ class Experiment(Generic[ConfigT]):
             details=plain(outcome.details),
             curves=plain(outcome.curves),
             wall_seconds=round(time.monotonic() - started + context.resumed_seconds, 2),
-            cpu_seconds=round(time.process_time() - cpu_started + context.resumed_seconds, 2),
+            cpu_seconds=round(time.process_time() - cpu_started + context.resumed_cpu_seconds, 2),
             device=context.device.type,
             hardware=describe(context.device),
             versions=provenance.versions(),

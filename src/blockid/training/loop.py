@@ -45,6 +45,8 @@ class Context:
     checkpoint_seconds: float = field(default_factory=_checkpoint_seconds)
     #: Time that earlier, killed attempts had spent on the work that was resumed.
     resumed_seconds: float = 0.0
+    #: Their processor time, which leaves out the time that they waited or were suspended.
+    resumed_cpu_seconds: float = 0.0
 
 
 @dataclass
@@ -117,12 +119,15 @@ class Loop:
         saved = (path and checkpoint.load(path, state)) or {"done": 0, "curves": {}, "seconds": 0.0}
         done, history = saved["done"], History(saved["curves"])
         context.resumed_seconds += saved["seconds"]
+        earlier_cpu = saved.get("cpu_seconds", saved["seconds"])  # release 0.1.0 kept only one
+        context.resumed_cpu_seconds += earlier_cpu
         self._counter.fill_(done)
 
         log_at = self._spaced(_LOG_POINTS) | {1}
         probe_at = self._spaced(probes)
         advance, burst = self._advancer(step, capturable)
         started = last_saved = time.monotonic()
+        cpu_started = time.process_time()
         bar = tqdm(total=self.steps, initial=done, desc=context.label, leave=False, delay=1)
         with bar, sharing.turn(context.device):
             while done < self.steps and not history.diverged:
@@ -143,6 +148,7 @@ class Loop:
                 if path and now - last_saved >= context.checkpoint_seconds:
                     seconds = saved["seconds"] + now - started
                     progress = {"done": done, "curves": history.curves, "seconds": seconds}
+                    progress["cpu_seconds"] = earlier_cpu + time.process_time() - cpu_started
                     checkpoint.save(path, state, progress)
                     last_saved = time.monotonic()
         return history
