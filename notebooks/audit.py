@@ -117,7 +117,7 @@ chapter.frame(figures.block_summary(reports))
 # small encoders, trained on these scenes with views chosen to remove factors.
 #
 # ```{note}
-# These are reduced runs, one for each network, on {term}`stand-in data`. The images are few, and at
+# These are reduced runs, one for each network, on our own renders. The images are few, and at
 # {glue:text}`pixels:.0f` pixels a side they are smaller than those that the networks were trained
 # on. More images would raise the scores. Our own encoders' scores come from the
 # {doc}`image experiment <views>`, whose probes, sample size and resolution differ, so compare their

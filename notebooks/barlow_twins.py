@@ -13,7 +13,7 @@
 #
 # This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny encoders.
 #
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe, which this chapter describes. The live runs use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -31,14 +31,13 @@ augmentation = None  # your own augmentation, as module:callable
 # %%
 import blockid.losses
 from blockid.evaluation import r2_scores
-from blockid.experiments.registry import get_table
 from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
-from blockid.report.profiles import profile_changes
+from blockid.report.profiles import profile_changes, settings_of
 
 chapter = notebook.start(globals())
 settings = {"steps": steps, "encoder": encoder, "augmentation": augmentation}
@@ -143,7 +142,7 @@ chapter.glue(
     ),
     tally=claims.tally(image_claims.BARLOW_TWINS, chapter.load),
     steps_here=usual.table.plan("laptop")[0].config.steps,
-    steps_simclr=EXPERIMENT.configure("laptop").steps,
+    steps_simclr=settings_of("content-style/table-6")("laptop").steps,
     hue_usual=usual.mean("da:crop-small", "object_hue"),
     hue_stronger=stronger.mean("da:crop-small", "object_hue"),
     background_published=usual.grid("published_mean").loc["da:crop-small+colour", "background_hue"],
@@ -161,8 +160,7 @@ chapter.glue(
 # The recipe is the one that {doc}`views` explains, with fewer steps for the tables. Here the {term}`guide head` is trained by {eq}`eq-barlow-twins` too, so no negatives enter anywhere.
 
 # %% tags=["hide-output"]
-plan = get_table("content-style/table-10").plan
-chapter.frame(profile_changes(EXPERIMENT, configure=lambda profile: plan(profile)[0].config))
+chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-10")))
 
 # %% [markdown]
 # ## Exercise

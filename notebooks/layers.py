@@ -13,7 +13,7 @@
 #
 # This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
 #
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe, which this chapter describes. The live runs use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -35,7 +35,7 @@ from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
-from blockid.report.profiles import profile_changes
+from blockid.report.profiles import profile_changes, settings_of
 
 chapter = notebook.start(globals())
 settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": augmentation}
@@ -124,7 +124,7 @@ chapter.table("content-style/negatives")
 # %% tags=["remove-cell"]
 chapter.glue(
     height_turned=kernel.mean("lt:rotations", "object_z"),
-    our_pairs=EXPERIMENT.configure(chapter.profile).batch_size,
+    our_pairs=settings_of("content-style/table-6")(chapter.profile).batch_size,
     paper_pairs=EXPERIMENT.configure("paper").batch_size,
 )
 
@@ -141,7 +141,7 @@ chapter.guard({"Our output keeps the height at every batch size.": heights.min()
 # The recipe is the one that {doc}`views` explains.
 
 # %% tags=["hide-output"]
-chapter.frame(profile_changes(EXPERIMENT))
+chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-6")))
 
 # %% [markdown]
 # ## Exercise

@@ -13,7 +13,7 @@
 #
 # This is appendix C.3 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny networks.
 #
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe, which this chapter describes. The live runs use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -34,7 +34,7 @@ from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
-from blockid.report.profiles import profile_changes
+from blockid.report.profiles import profile_changes, settings_of
 
 chapter = notebook.start(globals())
 settings = {
@@ -121,7 +121,7 @@ chapter.guard({"Under small crops, our runs keep the object's colour.": colour >
 # `laptop` differs from `paper` in these settings:
 
 # %%
-chapter.frame(profile_changes(EXPERIMENT))
+chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-12")))
 
 # %% [markdown]
 # ## Exercise

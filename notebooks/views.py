@@ -13,7 +13,7 @@
 #
 # This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`.
 #
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0. The live runs use today's.
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe, which this chapter describes. The live runs use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -38,7 +38,7 @@ from blockid.papers.content_style.images import claims as image_claims
 from blockid.papers.content_style.images.reading import overtaking_step
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
-from blockid.report.profiles import profile_changes
+from blockid.report.profiles import profile_changes, settings_of
 
 chapter = notebook.start(globals())
 settings = {"steps": steps, "batch_size": batch_size, "encoder": encoder, "loss": loss}
@@ -270,7 +270,7 @@ remedies = chapter.load("content-style/remedies")
 chapter.glue(
     overtaking=overtaking_step(long_run),
     long_steps=long_run.table.plan(chapter.profile)[0].config.steps,
-    usual_steps=EXPERIMENT.configure(chapter.profile).steps,
+    usual_steps=settings_of("content-style/table-6")(chapter.profile).steps,
     long_class=long_run.mean(hardest, "class"),
     long_background=long_run.mean(hardest, "background_hue"),
     recipe_class=remedies.mean("the recipe", "class"),
@@ -303,7 +303,7 @@ chapter.table("content-style/remedies")
 # These are all the settings in which `laptop` differs from `paper`:
 
 # %%
-chapter.frame(profile_changes(EXPERIMENT))
+chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-6")))
 
 # %% [markdown]
 # ## Exercise

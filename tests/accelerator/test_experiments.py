@@ -15,9 +15,10 @@ OTHER_ROUTES = {
     "causal3dident": [
         {"views": "da:rotation+crop-small+colour", "network": "resnet18", **_PAPER},
         {"views": "lt:positions+hues"},
-        {"views": "da:rotation+colour", "views_per_image": 4, "initial_grey": 1.0},
+        {"views": "da:rotation+colour", "views_per_image": 4, "grey_until": 0.5},
         {"objective": "supervised", "views": "original"},
-        *({"objective": name, "guide_size": 0} for name in ("barlow-twins", "vicreg", "byol")),
+        *({"objective": name} for name in ("barlow-twins", "vicreg", "byol")),
+        {"guide_size": 8},
     ],
     "icm": [{"critic_steps": 2, "reuse_fakes": False, "schedule": "constant", "shifts": ()}],
     "numerical": [{"negatives": "separate", "whiten": False, "controls": True, **_PAPER}],

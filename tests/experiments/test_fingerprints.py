@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from blockid.experiments.registry import experiments
+from blockid.papers.content_style.images.recipes import LAPTOP, PLAIN
 
 FOLDER = Path(__file__).with_name("fingerprints")
 # Rounding differs between CPUs and grows in training. Scores also jump when it tips a probe's
@@ -23,6 +24,10 @@ TOLERANCE["bands"] = {"rel": 0.02, "abs": 3}
 #: `EXPERIMENT` or `EXPERIMENT.WHAT`, with its changes to the experiment's own tiny run.
 CASES = {name: {} for name in experiments()} | {
     "causal3dident.barlow-twins": {"objective": "barlow-twins"},
+    "causal3dident.guided": {"guide_size": 8},
+    "causal3dident.scheduled": {name: LAPTOP[name] for name in PLAIN}
+    | {"views": "da:rotation+crop-small+colour"},
+    **{f"causal3dident.{name}": {"objective": name} for name in ("vicreg", "simsiam", "byol")},
     "causal3dident.supervised": {"objective": "supervised"},
     "causal3dident.lt-nearest": {"views": "lt:rotations+positions+hues", "temperature": 0.05},
     "causal3dident.lt-exact": {"views": "lt:hues", "matching": "exact", "temperature": 0.05},

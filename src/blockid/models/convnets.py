@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from torch import Tensor, nn
 
 from blockid.devices import full_precision
+from blockid.models import winograd
 
 __all__ = [
     "ImageEncoder",
@@ -137,7 +138,7 @@ def small_trunk(widths: Sequence[int], paths: StemPaths = "both") -> nn.Module:
     first, second, last = widths[0], widths[1], widths[-1]
     layers: list[nn.Module] = [Stem(first, second, paths), nn.BatchNorm2d(second), nn.ReLU(True)]
     for fan_in, fan_out in itertools.pairwise(widths[1:]):
-        convolution = nn.Conv2d(fan_in, fan_out, 3, 1 + (fan_out > fan_in), 1, bias=False)
+        convolution = winograd.Conv2d(fan_in, fan_out, 3, 1 + (fan_out > fan_in), 1, bias=False)
         layers += [convolution, nn.BatchNorm2d(fan_out), nn.ReLU(True)]
     dense = [nn.Linear(last, last, bias=False), nn.BatchNorm1d(last), nn.ReLU(True)]
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), *dense)

@@ -7,8 +7,9 @@ import pandas as pd
 
 from blockid.config import Config
 from blockid.experiments.base import Experiment
+from blockid.experiments.registry import get_table
 
-__all__ = ["profile_changes"]
+__all__ = ["profile_changes", "settings_of"]
 
 
 def _text(value: Any) -> str:
@@ -17,6 +18,11 @@ def _text(value: Any) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(str, value))
     return "–" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def settings_of(table: str) -> Callable[[str], Config]:
+    """By profile, the config of the first run that a table shows, or would show."""
+    return lambda profile: get_table(table).load(profile).table.plan(profile)[0].config
 
 
 def profile_changes(

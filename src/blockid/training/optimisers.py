@@ -78,6 +78,17 @@ def learning_rate_schedule(
     return warm_up_and_decay(peak) if kind == "cosine" else lambda _: peak
 
 
-def geometric_ramp(first: float, last: float, end: float = 1.0) -> Callable[[float], float]:
-    """Move from ``first`` by equal ratios, reach ``last`` at progress ``end``, and stay there."""
-    return lambda progress: first * math.pow(last / first, min(progress / end, 1.0))
+def geometric_ramp(
+    first: float, last: float, end: float = 1.0, start: float = 0.0
+) -> Callable[[float], float]:
+    """Hold ``first`` until ``start``, move by equal ratios, and hold ``last`` from ``end``.
+
+    >>> ramp = geometric_ramp(1, 4, end=0.75, start=0.25)
+    >>> [ramp(progress) for progress in (0, 0.25, 0.5, 0.75, 1)]
+    [1.0, 1.0, 2.0, 4.0, 4.0]
+    """
+
+    def value(progress: float) -> float:
+        return first * math.pow(last / first, min(max(progress - start, 0) / (end - start), 1.0))
+
+    return value

@@ -59,7 +59,7 @@ def test_scoring_during_training_does_not_change_the_run():
 
 
 def test_the_guide_head_fades_out():
-    curves = CAUSAL.run(CAUSAL.configure("smoke", guide_until=0.5), "cpu").curves
+    curves = CAUSAL.run(CAUSAL.configure("smoke", guide_size=8, guide_until=0.5), "cpu").curves
     extra = [total - own for total, own in zip(curves["loss"], curves["output_loss"], strict=True)]
     assert min(extra[:2]) > 0
     assert extra[2:] == [0, 0]

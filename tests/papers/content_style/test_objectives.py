@@ -18,7 +18,7 @@ CPU = torch.device("cpu")
 
 
 def smoke(**changes):
-    return EXPERIMENT.configure("smoke", **{"guide_size": 0} | changes)
+    return EXPERIMENT.configure("smoke", **changes)
 
 
 def trained_objective(**changes):

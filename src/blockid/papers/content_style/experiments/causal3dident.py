@@ -23,7 +23,11 @@ EXPERIMENT = Experiment(
     name="causal3dident",
     revision=2,
     config=Causal3DIdentConfig,
-    profiles={"smoke": SMOKE | _AS_RELEASED, "laptop": LAPTOP | _AS_RELEASED, "paper": {}},
+    profiles={
+        "smoke": SMOKE | _AS_RELEASED,
+        "laptop": LAPTOP | _AS_RELEASED,
+        "paper": _AS_RELEASED,
+    },
     compute=compute,
     inputs=ImageConfig.inputs,
 )

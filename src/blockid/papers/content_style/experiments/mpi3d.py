@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from blockid.experiments.base import Experiment
 from blockid.papers.content_style.images.config import ImageConfig
-from blockid.papers.content_style.images.recipes import HALF, LAPTOP, SMOKE
+from blockid.papers.content_style.images.recipes import BRIEF, LAPTOP, SMOKE
 from blockid.papers.content_style.images.scoring import compute
 
 __all__ = ["EXPERIMENT", "MPI3DConfig"]
@@ -29,7 +29,7 @@ EXPERIMENT = Experiment(
     config=MPI3DConfig,
     profiles={
         "smoke": SMOKE | _OUTPUT,
-        "laptop": LAPTOP | HALF | _OUTPUT | {"train_images": 50_000},
+        "laptop": LAPTOP | BRIEF | _OUTPUT | {"train_images": 50_000},
         "paper": _PAPER | _OUTPUT,
     },
     compute=compute,

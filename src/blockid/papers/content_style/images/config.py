@@ -1,5 +1,6 @@
 """Settings of an image experiment."""
 
+from collections.abc import Callable
 from typing import ClassVar, Literal, Self
 
 from pydantic import (
@@ -18,6 +19,7 @@ from blockid.errors import UserError, unknown
 from blockid.experiments.inputs import OfficialImages
 from blockid.models.convnets import StemPaths
 from blockid.papers.content_style.images.objectives import OBJECTIVES
+from blockid.training.optimisers import geometric_ramp
 
 __all__ = ["ImageConfig"]
 
@@ -59,8 +61,11 @@ class ImageConfig(Config):
     #: Values to start from. They reach the stated ones at the share ``ramp`` of the run.
     initial_temperature: PositiveFloat | None = None
     initial_crop_area: float | None = Field(default=None, gt=0, le=1)
-    initial_grey: float | None = Field(default=None, gt=0, le=1)
     ramp: float = Field(default=0.5, gt=0, le=1)
+    #: The share of the ramp for which those values are held before they move.
+    hold: float = Field(default=0.0, ge=0, lt=1)
+    #: Until this share of the run, colour distortion turns every view grey, not one in five.
+    grey_until: float = Field(default=0.0, ge=0, lt=1)
 
     steps: NonNegativeInt = 200_000
     batch_size: int = Field(default=512, ge=2)
@@ -101,6 +106,10 @@ class ImageConfig(Config):
         if self.matching == "exact" and self.source != "rendered":
             raise UserError("exact matching renders its second views, so it needs source=rendered")
         return self
+
+    def ramp_between(self, first: float, last: float) -> Callable[[float], float]:
+        """A setting's value as a function of the run's progress."""
+        return geometric_ramp(first, last, self.ramp, self.hold * self.ramp)
 
     @property
     def views_that_run(self) -> str:

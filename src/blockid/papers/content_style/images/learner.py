@@ -21,7 +21,7 @@ from blockid.training.device import autocast, network_dtype, place
 from blockid.training.graph import Step
 from blockid.training.loop import Context, History, Loop
 from blockid.training.objective import Batch, Objective, loss_terms
-from blockid.training.optimisers import adam_and_muon, geometric_ramp, learning_rate_schedule
+from blockid.training.optimisers import adam_and_muon, learning_rate_schedule
 
 __all__ = ["Learner", "build_network"]
 
@@ -127,13 +127,11 @@ class Learner:
     def _sampler(self, loop: Loop) -> Callable[[], Batch]:
         config, views, generator = self.config, self.views, loop.generator
 
-        def ramp(first: float | None, last: float, step: str) -> Tensor | None:
-            if first is None or step not in config.views:
-                return None
-            return loop.schedule(geometric_ramp(first, last, config.ramp))
-
-        area = ramp(config.initial_crop_area, _SMALL_CROP_AREA, "crop-small")
-        grey = ramp(config.initial_grey, P_GREY, "colour")
+        area = grey = None
+        if config.initial_crop_area is not None and "crop-small" in config.views:
+            area = loop.schedule(config.ramp_between(config.initial_crop_area, _SMALL_CROP_AREA))
+        if config.grey_until:
+            grey = loop.schedule(lambda progress: 1 if progress < config.grey_until else P_GREY)
 
         def labelled() -> Batch:
             rows = views.rows(config.batch_size, generator)

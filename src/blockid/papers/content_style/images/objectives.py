@@ -1,7 +1,6 @@
 """The built-in objectives of the image experiments, by name."""
 
 import copy
-import functools
 import itertools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +14,6 @@ from blockid.losses import barlow_twins, nt_xent
 from blockid.losses.variance import vicreg
 from blockid.models.convnets import ImageEncoder
 from blockid.training.objective import Batch, Objective, load_loss, load_objective
-from blockid.training.optimisers import geometric_ramp
 
 if TYPE_CHECKING:
     from blockid.papers.content_style.images.config import ImageConfig
@@ -145,7 +143,7 @@ def _simclr(setup: Setup) -> Siamese:
     config = setup.config
     temperature: float | Tensor = config.temperature
     if config.initial_temperature is not None:
-        ramp = geometric_ramp(config.initial_temperature, config.temperature, config.ramp)
+        ramp = config.ramp_between(config.initial_temperature, config.temperature)
         temperature = setup.schedule(ramp)
 
     def loss(z: Tensor, z_tilde: Tensor, *further: Tensor) -> Tensor:
@@ -156,7 +154,7 @@ def _simclr(setup: Setup) -> Siamese:
 
 def _barlow_twins(setup: Setup) -> Siamese:
     weight = setup.config.redundancy_weight
-    return Siamese(functools.partial(barlow_twins, redundancy_weight=weight))
+    return Siamese(lambda z, z_tilde: barlow_twins(z, z_tilde, weight))
 
 
 #: What ``objective=NAME`` builds.

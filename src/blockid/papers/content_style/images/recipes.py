@@ -1,48 +1,66 @@
 """The reduced settings that both image experiments use."""
 
-__all__ = ["HALF", "LAPTOP", "LIVE", "SMOKE"]
+__all__ = ["BRIEF", "HALF", "LAPTOP", "LIVE", "PLAIN", "SMOKE"]
 
-#: Settled on the validation split with seed 1000. ``content-style/remedies`` tests its parts.
+#: Settled on the validation split with seed 1000.
+#: It trains the paper's objective alone, and every schedule ends at the paper's value.
 LAPTOP = {
     "source": "rendered",
-    "image_size": 48,
+    "image_size": 64,
     "view_size": 32,
     "network": "small",
-    "guide_size": 64,
-    "steps": 2_400,
-    "batch_size": 128,
+    "widths": (24, 48, 48, 96, 96, 160),
+    "views_per_image": 4,
+    "initial_temperature": 0.1,
+    "hold": 0.5,
+    "grey_until": 0.6,
+    "steps": 6_400,
+    "batch_size": 64,
     "optimiser": "muon",
     "learning_rate": 2e-2,
     "schedule": "cosine",
-    "weight_decay": 0.02,
+    "weight_decay": 0.05,
     "fit_rows": 2_048,
     "test_rows": 8_192,
 }
 
-#: What the Barlow Twins and MPI3D tables change from ``laptop``.
-HALF = {"steps": 1_200}
+#: What the Barlow Twins tables change from ``laptop``.
+HALF = {"steps": 3_200}
+
+#: What a run of about two minutes changes from it.
+BRIEF = {"image_size": 48, "widths": (16, 32, 64, 64, 128), "steps": 1_500}
+
+#: What undoes our changes to SimCLR's training: pairs of views, and the paper's values throughout.
+PLAIN = {"views_per_image": 2, "initial_temperature": None, "hold": 0.0, "grey_until": 0.0}
 
 #: What a chapter's live run changes from ``laptop``, so that it takes seconds.
-LIVE = {
-    "image_size": 32,
-    "view_size": None,
-    "train_images": 7_000,
-    "steps": 250,
-    "batch_size": 64,
-    "fit_rows": 400,
-    "test_rows": 1_000,
-}
+LIVE = (
+    BRIEF
+    | PLAIN
+    | {
+        "image_size": 32,
+        "view_size": None,
+        "train_images": 7_000,
+        "steps": 250,
+        "batch_size": 64,
+        "weight_decay": 0.02,
+        "fit_rows": 400,
+        "test_rows": 1_000,
+    }
+)
 
-SMOKE = LAPTOP | {
-    "image_size": 16,
-    "view_size": None,
-    "train_images": 140,
-    "widths": (8, 16),
-    "intermediate_size": 16,
-    "guide_size": 8,
-    "steps": 4,
-    "batch_size": 16,
-    "precision": "float32",
-    "fit_rows": 42,
-    "test_rows": 42,
-}
+SMOKE = (
+    LAPTOP
+    | LIVE
+    | {
+        "image_size": 16,
+        "train_images": 140,
+        "widths": (8, 16),
+        "intermediate_size": 16,
+        "steps": 4,
+        "batch_size": 16,
+        "precision": "float32",
+        "fit_rows": 42,
+        "test_rows": 42,
+    }
+)

@@ -8,7 +8,7 @@ from blockid.experiments.tables import Job, Run, Table, from_each
 from blockid.papers.content_style.experiments import causal3dident, mpi3d
 from blockid.papers.content_style.images import earlier_scene
 from blockid.papers.content_style.images.claims import TRANSFORMATIONS
-from blockid.papers.content_style.images.recipes import HALF
+from blockid.papers.content_style.images.recipes import BRIEF, HALF, PLAIN
 from blockid.results import published
 from blockid.results.comparison import Observation
 from blockid.results.record import Record
@@ -44,18 +44,19 @@ def _views(
 ) -> Plan:
     """The rows of a published table.
 
-    At ``laptop`` only the ``repeated`` ones get three seeds, and the ``short`` settings apply.
+    At ``laptop`` the ``repeated`` ones get three seeds and the rest two, and
+    the ``short`` settings apply.
     """
 
     def plan(profile: str) -> list[Job]:
         rows = _rows(table)
-        again = {"smoke": [], "laptop": repeated, "paper": rows}[profile]
+        seeds = {"smoke": 1, "laptop": 2, "paper": 3}[profile]
         settings = {**changes, **short} if short and profile == "laptop" else changes
         return [
             _job(experiment, profile, views, views=views, seed=seed, **settings)
             for seed in range(3)
             for views in rows
-            if seed == 0 or views in again
+            if seed < seeds or (profile == "laptop" and views in repeated)
         ]
 
     return plan
@@ -98,13 +99,15 @@ def _exact_matching(profile: str) -> list[Job]:
 
 def _negatives(profile: str) -> list[Job]:
     """The row whose output lost the object's height in the paper, at smaller batches and τ."""
-    usual = _CAUSAL.configure(profile).batch_size
+    config = _CAUSAL.configure(profile)
+    usual = config.batch_size * config.views_per_image // 2
     return [
         _job(
             _CAUSAL,
             profile,
             f"K={batch}, τ={temperature:g}",
             views="lt:hues",
+            views_per_image=2,
             batch_size=batch,
             temperature=temperature,
         )
@@ -114,14 +117,18 @@ def _negatives(profile: str) -> list[Job]:
 
 
 def _long_run(profile: str) -> list[Job]:
-    factor = 1 if profile == "paper" else 10
-    steps = _CAUSAL.configure(profile).steps * factor
+    """At ``laptop``, views of 48 pixels for four times the steps: about three hours of one core."""
+    steps, larger = _CAUSAL.configure(profile).steps, {}
+    if profile == "laptop":
+        steps, larger = 4 * steps, {"view_size": 48}
+    elif profile == "smoke":
+        steps *= 10
     probes = min(40, steps // 10)
-    return [_job(_CAUSAL, profile, _HARDEST, views=_HARDEST, steps=steps, probes=probes)]
+    return [_job(_CAUSAL, profile, _HARDEST, views=_HARDEST, steps=steps, probes=probes, **larger)]
 
 
 def _remedies(profile: str) -> list[Job]:
-    """The hardest row, with one part of the reduced recipe changed at a time."""
+    """The hardest row, in brief runs with the guide head, with one part changed at a time."""
     variants: dict[str, dict[str, Any]] = {
         "the recipe": {},
         "no guide head": {"guide_size": 0},
@@ -131,9 +138,9 @@ def _remedies(profile: str) -> list[Job]:
         "low temperature first": {"initial_temperature": 0.1},
     }
     reduced = "laptop" if profile == "paper" else profile  # the paper's settings have no such parts
-    jobs = [_job(_CAUSAL, reduced, row, views=_HARDEST, **new) for row, new in variants.items()]
-    row = "no colour path, da:crop-small"
-    return [*jobs, _job(_CAUSAL, reduced, row, views="da:crop-small", stem="outline")]
+    variants["no colour path, da:crop-small"] = {"views": "da:crop-small", "stem": "outline"}
+    guided = {"views": _HARDEST, "guide_size": 64} | (BRIEF | PLAIN if reduced == "laptop" else {})
+    return [_job(_CAUSAL, reduced, row, **guided | new) for row, new in variants.items()]
 
 
 def _reduced(profile: str) -> str:
