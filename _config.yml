@@ -52,6 +52,7 @@ sphinx:
     html_context: { default_mode: auto }
     html_domain_indices: false
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_static_path: [book/_static]
     html_use_index: false
     html_theme_options:
