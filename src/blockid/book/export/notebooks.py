@@ -139,11 +139,10 @@ def _paragraphs(
         elif block.kind == "solution-end":
             yield from [folded(title, "\n\n".join(held))] if held else []
             held, in_solution = [], False
-        elif in_solution or block.kind == "solution":
-            if solutions and in_solution:
-                held.append(writer.block(block))
-            elif solutions:
-                yield writer.block(block)
+        elif (in_solution or block.kind == "solution") and not solutions:
+            continue
+        elif in_solution:
+            held.append(writer.block(block))
         else:
             yield writer.block(block)
     if held:
