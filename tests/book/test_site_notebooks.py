@@ -101,7 +101,13 @@ def test_a_notebook_has_the_books_numbers_and_values(converted, name):
     assert [title for title in titles if re.fullmatch(rf"({kinds}) \w+", title)] == marks
     equations = [re.search(r"\d+", tag.text)[0] for tag in book.select(".eqno")]
     assert re.findall(r"\\tag\{(\d+)\}", text) == equations
-    assert [tag.text for tag in book.select(".pasted-text") if tag.text not in text] == []
+    values = [words(tag.text) for tag in book.select(".pasted-text")]
+    assert [value for value in values if value not in words(text)] == []
+
+
+def words(text):
+    """Text less its punctuation, since Sphinx curls quotes and joins dashes."""
+    return " ".join(re.findall(r"\w+", text))
 
 
 @pytest.mark.parametrize("name", NAMES)

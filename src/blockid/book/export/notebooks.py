@@ -132,7 +132,8 @@ def _paragraphs(
     cell: NotebookNode, writer: PageWriter, in_solution: bool, solutions: bool
 ) -> Iterator[str]:
     """The text of a cell. HTML cannot span cells, so each part of a solution is folded apart."""
-    title, held = "Solution, continued", []
+    title = "Solution, continued"
+    held: list[str] = []
     for block in cell_blocks(cell):
         if block.kind == "solution-start":
             title, in_solution = writer.solution_title(block), True
