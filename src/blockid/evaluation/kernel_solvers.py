@@ -101,10 +101,12 @@ def local_predict(x: Tensor, y: Tensor, x_new: Tensor, gammas: list[float]) -> T
     """
     nearest = (_left(x_new) @ _right(x, 1.0).mT).topk(min(_NEIGHBOURS, len(x))).indices
     near_x, near_y = x[nearest], y[nearest]
+    right = _right(near_x, 1.0).mT
+    among, towards = _left(near_x) @ right, _left(x_new[:, None]) @ right
     predictions = []
     for gamma in gammas:
-        weights = ridge_solve(_kernel(near_x, near_x, gamma), near_y, alpha=0.1)
-        predictions.append((_kernel(x_new[:, None], near_x, gamma) @ weights)[:, 0])
+        weights = ridge_solve(_exp_(gamma * among), near_y, alpha=0.1)
+        predictions.append((_exp_(gamma * towards) @ weights)[:, 0])
     return torch.stack(predictions)
 
 
