@@ -8,6 +8,7 @@ dependencies:
   - python>=3.11,<3.14
   - pytorch>=2.11
   - torchvision>=0.26
+  - charset-normalizer>=3.3
   - filelock>=3.13
   - matplotlib-base>=3.9
   - numba>=0.60

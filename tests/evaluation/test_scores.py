@@ -4,14 +4,14 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler
 
 from blockid.errors import UserError
 from blockid.evaluation import class_accuracy, kernel_ridge, r2_scores
-from blockid.evaluation.logistic import logistic_predict, newton_predict
+from blockid.evaluation.logistic import logistic_logits
 
 
 def waves(rows, dims, frequency, noise=0.1, targets=2):
@@ -104,11 +104,11 @@ def test_class_accuracy_is_high_for_signal_and_chance_for_noise():
 
 
 @pytest.mark.parametrize("classes", [2, 7])
-def test_newton_steps_agree_with_scikit_learn(classes):
-    x, noise, x_new = torch.from_numpy(np.random.default_rng(0).normal(size=(3, 2000, 9)))
-    x, labels = x[:80], (x + 0.3 * noise)[:80, :classes].argmax(1)
-    same = newton_predict(x, labels, x_new, classes) == logistic_predict(x, labels, x_new, classes)
-    assert same.double().mean() > 0.997
+def test_logits_give_scikit_learns_probabilities(classes):
+    x, noise, x_new = torch.from_numpy(np.random.default_rng(0).normal(size=(3, 80, 9)))
+    labels = (x + 0.3 * noise)[:, :classes].argmax(1)
+    expected = LogisticRegression().fit(x.numpy(), labels.numpy()).predict_proba(x_new.numpy())
+    np.testing.assert_allclose(logistic_logits(x, labels, x_new, classes).softmax(1), expected)
 
 
 @pytest.mark.gpu

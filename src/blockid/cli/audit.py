@@ -17,13 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "embeddings",
         metavar="EMBEDDINGS",
-        help="one row a sample: NPY, NPZ, safetensors, CSV, TSV, Parquet or xlsx; "
-        "FILE:NAME picks an array or a sheet",
+        help="one row a sample: NPY, NPZ, safetensors, CSV, TSV, JSON Lines, word2vec text, "
+        "Parquet or xlsx; FILE:NAME picks an array or a sheet",
     )
-    add("factors", metavar="FACTORS", help="the samples' known factors, in any of those formats")
+    factors = "the samples' known factors, in any of those formats (default: the other columns)"
+    # With nargs="?", no option could stand between the two files.
+    add("factors", metavar="FACTORS", help=factors).required = False
+    add("--embedding", metavar="PATTERN", help="the embedding's columns, such as 'z*'")
     add("--content", metavar="A,B", help="factors that should be kept; adds the block's verdict")
     add("--categorical", metavar="A,B", help="factors whose numbers stand for classes")
-    add("--id", metavar="COLUMN", help="pair rows by this column (default: by position)")
+    add("--id", metavar="COLUMN", help="pair rows by this column, or by A=B (default: by position)")
+    add("--group", metavar="COLUMN", help="keep rows with the same value on one side of the split")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',' (default: inferred)")
     add("--seed", type=int, default=0, metavar="N", help="seed of the split (default: 0)")
     add("--device", default="cpu", help="cpu (default), cuda or auto")
@@ -50,13 +54,15 @@ def main(args: argparse.Namespace) -> int:
     from blockid.evaluation.audit import audit
 
     if args.html:
-        _check_output(args.html, [args.embeddings, args.factors])
+        _check_output(args.html, [args.embeddings, args.factors or args.embeddings])
     report = audit(
         args.embeddings,
         args.factors,
         args.content,
+        embedding=args.embedding,
         categorical=args.categorical,
         id=args.id,
+        group=args.group,
         decimal=args.decimal,
         seed=args.seed,
         device=args.device,
@@ -67,8 +73,7 @@ def main(args: argparse.Namespace) -> int:
             print(f"blockid: warning: {warning}", file=sys.stderr)
     else:
         text = report.to_json() if args.json else str(report)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.rstrip("\n").encode(encoding, "backslashreplace").decode(encoding))
+    print(text.rstrip("\n"))
     if args.html:
         report.to_html(args.html)
     return 0

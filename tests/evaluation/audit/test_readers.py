@@ -1,3 +1,5 @@
+import gzip
+import io
 import pickle
 
 import numpy as np
@@ -52,6 +54,7 @@ DIALECTS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "no-break spaces": CLEAN.replace(" ", "\xa0"),
     "old mac": CLEAN.replace("\n", "\r"),
     "title": "Export of 3 May, final; v2\n\n" + CLEAN,
     "title above decimal commas": "Run 3, May\n" + TABLE.to_csv(index=False, sep=";", decimal=","),
@@ -60,6 +63,8 @@ DIALECTS = {
     "padded title": "Factors,,\n,,\n" + CLEAN,
     "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
     "savetxt header": "# " + CLEAN,
+    "comments": "# made by a script\n" + CLEAN + "# the end, at last\n",
+    "JSON Lines": TABLE.to_json(orient="records", lines=True, force_ascii=False),
     "blank lines": CLEAN.replace("\n", "\n\n") + ",,\n  \n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "footnote": CLEAN + "Source: our lab\n",
@@ -71,6 +76,45 @@ DIALECTS = {
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_gives_the_same_table(tmp_path, dialect):
     assert named(load(tmp_path, DIALECTS[dialect])) == TABLE.to_dict("list")
+
+
+@pytest.mark.parametrize("word", ["théière", "Ångström", "€5", "naïve – “so”", "ß"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_one_accented_word_far_down_is_read_right(tmp_path, word, encoding):
+    text = "x,name\n" + "0.5,cow\n" * 2000 + f"1.5,{word}\n"
+    assert named(load(tmp_path, text.encode(encoding)))["name"][-1] == word
+
+
+def test_compressed_files(tmp_path):
+    for name, text in (("t.csv.gz", CLEAN), ("t.jsonl.gz", DIALECTS["JSON Lines"])):
+        assert named(load(tmp_path, gzip.compress(text.encode()), name)) == TABLE.to_dict("list")
+    np.save(array := io.BytesIO(), MATRIX)
+    sheet = load(tmp_path, gzip.compress(array.getvalue()), "z.npy.gz")
+    np.testing.assert_array_equal(sheet.matrix, MATRIX)
+    with pytest.raises(UserError, match="damaged or incomplete"):
+        load(tmp_path, gzip.compress(CLEAN.encode())[:-20], "t.csv.gz")
+
+
+@pytest.mark.parametrize("header", ["a b c", "a,b,c", "a, b, c", "A title\na\tb\tc"])
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_savetxt_with_a_header_and_a_footer(tmp_path, header, delimiter):
+    np.savetxt(tmp_path / "t.txt", MATRIX, delimiter=delimiter, header=header, footer="so it ends")
+    assert named(read(tmp_path / "t.txt", "factors")) == dict(
+        zip("abc", MATRIX.T.tolist(), strict=True)
+    )
+
+
+def test_word2vec_text(tmp_path):
+    words = ['"', "#", ",", "NA", *(f"w{k}" for k in range(20))]
+    lines = [f"{word} {' '.join(map(str, row))} " for word, row in zip(words, MATRIX, strict=True)]
+    ids, *vectors = load(tmp_path, "\n".join(["24 3", *lines]), "z.vec").columns
+    assert ids.tolist() == words
+    np.testing.assert_array_equal(np.transpose(vectors), MATRIX)
+
+
+def test_a_name_may_be_among_its_columns_values(tmp_path):
+    table = TABLE.rename(columns={"shape": "red cow"})
+    assert named(load(tmp_path, table.to_csv(index=False))) == table.to_dict("list")
 
 
 def test_chunks_are_joined(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Score any embeddings against known factors: what was kept, and what was discarded?
 
-Data flow one way: ``readers`` → ``inputs`` → ``probes`` and ``scoring`` → ``report``.
+Data flow one way: ``readers`` → ``inputs`` → ``probes`` → ``readings`` and ``reverse`` →
+``scoring`` → ``report``.
 """
 
 from numbers import Integral
@@ -16,11 +17,13 @@ __all__ = ["AuditReport", "BlockFinding", "FactorFinding", "audit"]
 
 def audit(
     embeddings: Any,
-    factors: Any,
+    factors: Any = None,
     content: Names = None,
     *,
+    embedding: Names = None,
     categorical: Names = None,
     id: str | None = None,
+    group: str | int | None = None,
     decimal: str | None = None,
     seed: int = 0,
     device: str = "cpu",
@@ -29,16 +32,21 @@ def audit(
 
     Args:
         embeddings: One row a sample: an array, a tensor, a DataFrame, a mapping of columns, or the
-            path of an NPY, NPZ, safetensors, CSV, TSV, Parquet or xlsx file. ``FILE:NAME`` picks an
-            array or a sheet. An array's columns are named 0, 1, 2, ...
-        factors: The samples' known factors, in any of the same forms.
+            path of an NPY, NPZ, safetensors, CSV, TSV, JSON Lines, word2vec, Parquet or xlsx file.
+            ``FILE:NAME`` picks an array or a sheet. An array's columns are named 0, 1, 2, ...
+        factors: The samples' known factors, in any of the same forms. Without them, the factors are
+            the columns of ``embeddings`` that are not part of the embedding.
         content: The factors that the embedding should keep. The others then get the ceiling that
             dependence on them explains, and the report judges block-identification.
+        embedding: The embedding's columns: names or shell patterns, such as ``"z*"``.
         categorical: Factors whose numbers stand for classes. Text is always categorical.
-        id: A column of both inputs by which to pair rows. Otherwise they pair by position.
+        id: A column of both inputs by which to pair rows, or ``"A=B"`` if its names differ. Rows
+            without a partner are left out. Otherwise rows pair by position.
+        group: A column that ties dependent rows, such as the views of one object. No group is
+            both fitted on and scored, and intervals count groups, not rows.
         decimal: The decimal mark of text files, ``"."`` or ``","``, where it cannot be inferred.
-        seed: Seed of the split, the shuffled baseline and the bootstrap.
-        device: Where the kernel and logistic probes run.
+        seed: Seed of the split and the shuffled baseline.
+        device: Where the kernel probe runs.
 
     Raises:
         UserError: If an input is ambiguous, incomplete or too large.
@@ -52,7 +60,9 @@ def audit(
     """
     if not isinstance(seed, Integral) or seed < 0:
         raise UserError(f"The seed must be a whole number from 0 upwards, not {seed!r}.")
-    inputs = prepare(embeddings, factors, content, categorical, id, decimal)
+    inputs = prepare(
+        embeddings, factors, content, categorical, id, decimal, embedding=embedding, group=group
+    )
 
     # Bad input is refused before torch loads.
     from blockid.evaluation.audit.scoring import score

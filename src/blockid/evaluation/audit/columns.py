@@ -1,9 +1,9 @@
 """Decide what each column is: a dimension, a factor, or an identifier that is left out."""
 
 import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Literal
 
 import numpy as np
@@ -12,15 +12,8 @@ from blockid.errors import UserError, unknown
 from blockid.evaluation.audit import numbers
 from blockid.evaluation.audit.sheet import Array, Sheet, quoted
 
-__all__ = [
-    "Factor",
-    "choose_dimensions",
-    "choose_factors",
-    "find",
-    "is_constant",
-    "is_identifier",
-    "refuse_non_finite",
-]
+__all__ = ["Factor", "choose_dimensions", "choose_factors", "find", "is_constant", "is_identifier"]
+__all__ += ["is_distinct", "is_whole", "matching", "refuse_non_finite"]
 
 MOST_FACTORS = 200
 MOST_CLASSES = 1000
@@ -31,7 +24,7 @@ _LABEL = re.compile(r"(.*[ _.-])?(labels?|class(es)?|category|target|split|fold|
 
 @dataclass(frozen=True)
 class Factor:
-    """A known factor: real ``values``, or indices into ``classes``.
+    """A known factor: real ``values``, or indices into ``classes``; NaN or -1 where missing.
 
     ``undefined`` says why it cannot be scored, if so.
     """
@@ -45,6 +38,10 @@ class Factor:
     def kind(self) -> Literal["continuous", "categorical"]:
         return "categorical" if self.classes else "continuous"
 
+    @property
+    def known(self) -> Array:
+        return self.values >= 0 if self.classes else ~np.isnan(self.values)
+
 
 def find(sheet: Sheet, name: str | int) -> int:
     """The position of a column, given its name in any letter case, or its position."""
@@ -52,15 +49,21 @@ def find(sheet: Sheet, name: str | int) -> int:
     for spell in (str, str.casefold):
         matches = [j for j, found in enumerate(sheet.names) if spell(found) == spell(wanted)]
         if len(matches) > 1:
-            raise UserError(
-                f"{sheet.source} has several columns named {quoted(name)}. Rename them."
-            )
+            raise UserError(f"{sheet.source} has several columns {quoted(name)}. Rename them.")
         if matches:
             return matches[0]
     if isinstance(name, int) and 0 <= name < len(sheet.names):
         return name
     choices = [quoted(found)[1:-1] for found in sheet.names[:40] if found]
     raise unknown(f"column of {sheet.source}:", name, choices)
+
+
+def matching(sheet: Sheet, pattern: str | int) -> list[int]:
+    """The columns that a name, a shell pattern or the name of a column of vectors stands for."""
+    text = str(pattern).strip()
+    vector = re.compile(rf"{re.escape(text)}_\d+")
+    found = [j for j, n in enumerate(sheet.names) if fnmatchcase(n, text) or vector.fullmatch(n)]
+    return found or [find(sheet, pattern)]
 
 
 def is_constant(values: Array) -> bool:
@@ -73,183 +76,126 @@ def is_constant(values: Array) -> bool:
         return True  # what is left of a - a: a few multiples of the spacing of doubles near one
     # Single precision leaves a few neighbouring values, also after a trip through a text file.
     if most - least < 1e-6 * size and len(np.unique(values)) <= 9:
-        return values.dtype != np.float64 or not _is_whole(values)
+        return values.dtype != np.float64 or not is_whole(values)
     return most - least < 1e-12 * size
 
 
-def _is_whole(values: Array) -> bool:
+def is_whole(values: Array) -> bool:
     if values.dtype.kind != "f":
         return values.dtype.kind in "biu"
     return all(np.array_equal(part, np.round(part)) for part in (values[:64], values))
 
 
-def _is_distinct(values: Array) -> bool:
-    return all(len(set(part.tolist())) == len(part) for part in (values[:256], values))
-
-
-def _is_counter(values: Array) -> bool:
-    if not (_is_whole(values) and _is_distinct(values)):
-        return False
-    return int(values.max()) - int(values.min()) == len(values) - 1
+def is_distinct(values: Array) -> bool:
+    """Whether text or whole numbers never repeat, as identifiers do not."""
+    parts = (values[:256], values)
+    exact = values.dtype == object or is_whole(values)
+    return exact and all(len(set(part.tolist())) == len(part) for part in parts)
 
 
 def is_identifier(sheet: Sheet, column: int) -> bool:
     """Whether a column names its rows, rather than measuring anything."""
     name, values = sheet.names[column], sheet.columns[column]
-    if name in sheet.index:
+    if name in sheet.index or (_SAVED_INDEX.fullmatch(name) and is_whole(values)):
         return True
     if values.dtype == object:
-        return _bad_number(values) is None and _is_distinct(values)
-    if _SAVED_INDEX.fullmatch(name):
-        return _is_whole(values)
-    return bool(_IDENTIFIER.fullmatch(name.lower())) and _is_whole(values) and _is_distinct(values)
+        return _bad_number(values) is None and is_distinct(values)
+    return bool(_IDENTIFIER.fullmatch(name.lower())) and is_distinct(values)
 
 
 def _bad_number(text: Array) -> int | None:
-    """In a text column that is empty or mostly numbers, the first row that spoils it."""
-    if not any(text):
-        return 0
+    """In a text column that is mostly numbers, the first row that spoils it."""
     sample = [cell for cell in text[:: len(text) // 500 + 1] if not numbers.is_missing(cell)]
-    if 2 * sum(map(numbers.resembles_number, sample)) <= len(sample):
-        return None
-    if all(cell.isdigit() for cell in text):
-        return None  # identifiers too long for an integer
-    rows = range(len(text))
-    return next((i for i in rows if numbers.parse(text[i : i + 1], ".") is None), 0)
+    if 2 * sum(map(numbers.resembles_number, sample)) <= len(sample) or all(map(str.isdigit, text)):
+        return None  # digits alone are identifiers that are too long for an integer
+    present = (i for i, cell in enumerate(text) if not numbers.is_missing(cell))
+    return next((i for i in present if numbers.parse(text[i : i + 1], ".") is None), 0)
 
 
-def _refuse_bad_number(sheet: Sheet, column: int, fix: str) -> None:
-    if (row := _bad_number(sheet.columns[column])) is not None:
-        cell = sheet.columns[column][row]
-        problem = f"{quoted(cell)} is not a plain number" if cell else "the value is missing"
-        raise UserError(f"{sheet.place(row, column)}: {problem}. {fix}")
-
-
-def refuse_non_finite(sheet: Sheet, column: int) -> None:
-    """Name the first NaN or infinity of a numeric column."""
+def refuse_non_finite(sheet: Sheet, column: int, fix: str = "Correct it, or drop the row.") -> None:
+    """Name the first cell of a column that is not a finite number."""
     values = sheet.columns[column]
-    if len(rows := np.flatnonzero(~np.isfinite(values))):
-        raise UserError(
-            f"{sheet.place(int(rows[0]), column)}: {values[rows[0]]} is not finite ({len(rows):,} "
-            "such in this column). Correct the value, or remove the row from both inputs."
-        )
-
-
-def _announce(sheet: Sheet, groups: dict[str, list[int]]) -> None:
-    for message, columns in groups.items():
-        listing = ", ".join(sheet.column_name(j) for j in columns[:8])
-        more = f" and {len(columns) - 8:,} more" if len(columns) > 8 else ""
-        sheet.notes.append(f"{sheet.source}: {message}: {listing}{more}.")
+    rows = (
+        [_bad_number(values) or 0] if values.dtype == object else np.where(~np.isfinite(values))[0]
+    )
+    if len(rows):
+        place, cell = sheet.place(int(rows[0]), column), quoted(values[rows[0]])
+        raise UserError(f"{place}: {cell} is not a plain, finite number. {fix}")
 
 
 def choose_dimensions(sheet: Sheet, factors: Sheet, key: int | None) -> list[int]:
     """The columns that make up the embedding. Any doubt is recorded in the sheet's notes."""
-    groups: dict[str, list[int]] = defaultdict(list)
-    candidates = [j for j in range(len(sheet.names)) if j != key]
-    numeric = [j for j in candidates if sheet.columns[j].dtype != object]
-    sample = slice(None, None, len(sheet) // 2000 + 1)
-    whole = {j for j in numeric if _is_whole(sheet.columns[j][sample])}
-    mostly_real = 2 * len(whole) <= len(numeric)
-    # Default names such as 0 or x1 may coincide; so may all names, if factors audit themselves.
-    shared = {name for name in factors.names if not name.isdigit()}
-    shared = set() if all(sheet.names[j] in shared for j in numeric) else shared
-    chosen = []
-    for j in candidates:
-        name, values = sheet.names[j], sheet.columns[j]
-        if values.dtype == object and name not in sheet.index and not _is_named_as_label(name):
-            _refuse_bad_number(sheet, j, "Correct it, or remove the row from both inputs.")
-        if values.dtype == object or name in sheet.index | sheet.extras:
-            groups["left out of the embedding, as text, an index or labels"].append(j)
-        elif j in whole and (
-            _is_named_as_label(name) or (len(numeric) > 1 and _is_counter(values))
-        ):
-            groups["left out of the embedding, as an index, identifier or label"].append(j)
-        elif name in shared and _same_values(values, factors.columns[factors.names.index(name)]):
-            groups["left out of the embedding, as a copy of a factor"].append(j)
-        else:
+    numeric = [j for j, values in enumerate(sheet.columns) if values.dtype != object and j != key]
+    whole = {j for j in numeric if is_whole(sheet.columns[j][:: len(sheet) // 2000 + 1])}
+    chosen, dropped = [], []
+    for j, (name, values) in enumerate(zip(sheet.names, sheet.columns, strict=True)):
+        label = any(
+            pattern.fullmatch(name.lower()) for pattern in (_SAVED_INDEX, _IDENTIFIER, _LABEL)
+        )
+        aside = j == key or name in sheet.index or name in sheet.extras
+        if values.dtype == object and not (label or aside) and _bad_number(values) is not None:
+            refuse_non_finite(sheet, j)
+        if j in whole and len(numeric) > 1 and is_distinct(values):  # a counter of the rows
+            label |= int(values.max()) - int(values.min()) == len(values) - 1
+        if not (aside or values.dtype == object or (j in whole and label)):
             chosen.append(j)
-            if j in whole and mostly_real and values.min() < values.max():
-                groups["used in the embedding, though whole numbers may be labels"].append(j)
-    _announce(sheet, groups)
+        elif j != key:
+            dropped.append(j)
+    sheet.note("left out of the embedding, as text, an index or labels", dropped)
+    if 2 * len(whole) <= len(numeric):
+        varying = [j for j in chosen if j in whole and not is_constant(sheet.columns[j])]
+        sheet.note("used in the embedding, though whole numbers may be labels", varying)
     if not chosen:
         raise UserError(f"{sheet.source} has no column of numbers that could be an embedding.")
     return chosen
 
 
-def _is_named_as_label(name: str) -> bool:
-    return any(p.fullmatch(name.lower()) for p in (_SAVED_INDEX, _IDENTIFIER, _LABEL))
-
-
-def _same_values(first: Array, second: Array) -> bool:
-    if second.dtype == object or len(first) != len(second):
-        return False
-    return bool(np.allclose(np.sort(first * 1.0), np.sort(second * 1.0), rtol=1e-6, atol=0))
-
-
-def _categorical(sheet: Sheet, column: int) -> Factor:
-    name, values = sheet.names[column], sheet.columns[column]
-    if values.dtype == object and len(empty := np.flatnonzero(values == "")):
-        hint = " pandas reads the label NA as missing, unless given keep_default_na=False."
-        raise UserError(
-            f"{sheet.place(int(empty[0]), column)}: the label is missing. Fill it in."
-            + (hint if sheet.lines is None else "")
-        )
-    if values.dtype.kind == "f" and _is_whole(values) and np.abs(values).max() < 2.0**53:
-        values = values.astype(np.int64)
-    found, codes = np.unique(values, return_inverse=True)
-    classes = tuple(map(str, found))
-    loose = {c: unicodedata.normalize("NFKC", c).casefold().rstrip(".") for c in classes}
-    spellings = Counter(loose.values())
-    if alike := [label for label in classes if spellings[loose[label]] > 1]:
-        listing = ", ".join(map(quoted, alike[:4]))
-        sheet.notes.append(f"{quoted(name)} has labels that look alike but count apart: {listing}.")
-    if len(classes) == 1:
-        return Factor(name, codes, classes, "it has one class")
-    if len(classes) > min(MOST_CLASSES, len(values) / 2):
+def _categorical(name: str, values: Array) -> Factor:
+    known = values != "" if values.dtype == object else ~np.isnan(values)
+    present, codes = values[known], np.full(len(values), -1)
+    if present.dtype.kind == "f" and is_whole(present) and np.abs(present).max(initial=0) < 2.0**53:
+        present = present.astype(np.int64)
+    found, codes[known] = np.unique(present, return_inverse=True)
+    classes = tuple(map(str, found)) or ("",)
+    if len(classes) > min(MOST_CLASSES, max(len(present) / 2, 1)):
         return Factor(name, codes, classes, f"it has too many classes ({len(classes):,})")
-    counts = np.bincount(codes)
-    if counts.min() < 5:
-        rare = quoted(classes[counts.argmin()])
-        sheet.notes.append(f"{quoted(name)} has rare classes: {rare} has {counts.min()} row(s).")
-    return Factor(name, codes, classes)
+    return Factor(name, codes, classes, "it has one class" if len(classes) == 1 else "")
 
 
 def choose_factors(
-    sheet: Sheet, key: int | None, categorical: set[int], content: set[int]
+    sheet: Sheet,
+    key: int | None,
+    categorical: set[int],
+    content: set[int],
+    skip: Collection[int] = (),
 ) -> dict[int, Factor]:
     """The factors, by column. Text is categorical; numbers are so only if declared."""
-    if len(sheet.names) > MOST_FACTORS + 1:
+    candidates = sorted(set(range(len(sheet.names))) - {key, *skip})
+    if len(candidates) > MOST_FACTORS + 1:
         raise UserError(
-            f"{sheet.source} has {len(sheet.names):,} columns; the limit is {MOST_FACTORS} "
+            f"{sheet.source} has {len(candidates):,} columns; the limit is {MOST_FACTORS} "
             "factors. The embeddings come first and the factors second."
         )
-    groups: dict[str, list[int]] = defaultdict(list)
+    dropped = [j for j in candidates if j not in categorical | content and is_identifier(sheet, j)]
+    sheet.note("left out of the factors, as an index or identifier", dropped)
     factors = {}
-    for j, (name, values) in enumerate(zip(sheet.names, sheet.columns, strict=True)):
-        if j == key:
-            continue
-        if j not in categorical | content and is_identifier(sheet, j):
-            groups["left out of the factors, as an index or identifier"].append(j)
-            continue
+    for j in (j for j in candidates if j not in dropped):
+        name, values = sheet.names[j], sheet.columns[j]
         if not name or sheet.names.count(name) > 1:
             problem = f"shares its name {quoted(name)} with another" if name else "has no name"
             raise UserError(f"{sheet.source}: column {j + 1} {problem}. Give each factor its own.")
         declared = j in categorical or name in sheet.labels
-        if values.dtype != object:
-            refuse_non_finite(sheet, j)
-        elif not declared:
-            _refuse_bad_number(sheet, j, "Correct it, or list the column in --categorical.")
+        if values.dtype != object and np.isinf(values).any():
+            refuse_non_finite(sheet, j, "Leave a value empty if it is unknown.")
+        if values.dtype == object and not declared and _bad_number(values) is not None:
+            refuse_non_finite(sheet, j, "Correct it, or list the column in --categorical.")
         if declared or values.dtype.kind in "Ob":
-            factors[j] = _categorical(sheet, j)
-        elif is_constant(values):
-            factors[j] = Factor(
-                name, values, undefined="it is constant, or varies only by rounding"
-            )
+            factors[j] = _categorical(name, values)
         else:
-            factors[j] = Factor(name, values.astype(np.float64))
-            if _is_whole(values) and 2 < len(np.unique(values)) <= min(20, len(values) // 5):
-                groups["scored as quantities (for classes, use --categorical)"].append(j)
-    _announce(sheet, groups)
+            present = values[~np.isnan(values)]
+            flat = not len(present) or is_constant(present)
+            reason = "it is constant, or varies only by rounding" if flat else ""
+            factors[j] = Factor(name, values.astype(np.float64), undefined=reason)
     if not factors:
         raise UserError(f"{sheet.source} has no factors, only identifiers.")
     return factors

@@ -1,14 +1,16 @@
-"""Read both inputs of an audit, check them, and pair their rows."""
+"""Read the inputs of an audit, check them, and pair their rows."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from blockid.errors import UserError
-from blockid.evaluation.audit import columns
+from blockid.evaluation.audit import columns, doubts, pairing
 from blockid.evaluation.audit.columns import Factor
+from blockid.evaluation.audit.memory import unpack_vectors
 from blockid.evaluation.audit.readers import read
 from blockid.evaluation.audit.sheet import Array, Sheet, quoted
 
@@ -16,23 +18,26 @@ __all__ = ["Embedding", "Inputs", "Names", "prepare"]
 
 Names = str | int | Iterable[str | int] | None
 LEAST_ROWS = 10
-FEW_ROWS = 200
 
 
 @dataclass(frozen=True)
 class Embedding:
-    """The dimensions that vary, read in blocks so that a large file is never copied whole."""
+    """The dimensions that vary, read in blocks so that a large file is never copied whole.
+
+    ``rows`` lists the sheet's rows that are audited, if a join chose them.
+    """
 
     sheet: Sheet
     dimensions: list[int]
     centre: Array
     radius: Array
+    rows: Array | None = None
 
     def take(self, rows: Array) -> Array:
         """Some rows, with each dimension's range mapped to [-1, 1]."""
         if not self.dimensions:
             return np.zeros((len(rows), 1))
-        block = self.sheet.take(rows, self.dimensions)
+        block = self.sheet.take(rows if self.rows is None else self.rows[rows], self.dimensions)
         block -= self.centre
         block /= self.radius
         return block
@@ -40,7 +45,7 @@ class Embedding:
 
 @dataclass(frozen=True)
 class Inputs:
-    """What an audit scores. Row ``i`` of each factor belongs to row ``i`` of the embedding."""
+    """What an audit scores. Row ``i`` of each factor and of ``groups`` is the embedding's."""
 
     embedding: Embedding
     width: int
@@ -48,130 +53,103 @@ class Inputs:
     content: list[str]
     sources: tuple[str, str]
     warnings: list[str]
+    groups: Array | None = None
 
 
-def _ranges(sheet: Sheet, dimensions: list[int]) -> Iterator[tuple[float, float]]:
+def _embedding(sheet: Sheet, dimensions: list[int], rows: Array) -> Embedding:
     if sheet.matrix is not None:  # one pass in the order of storage
-        least, most = sheet.matrix.min(0), sheet.matrix.max(0)
-        return ((float(least[j]), float(most[j])) for j in dimensions)
-    return ((float(sheet.columns[j].min()), float(sheet.columns[j].max())) for j in dimensions)
-
-
-def _embedding(sheet: Sheet, dimensions: list[int]) -> Embedding:
+        ranges = np.column_stack([sheet.matrix.min(0), sheet.matrix.max(0)])
     varying = {}
-    for j, (least, most) in zip(dimensions, _ranges(sheet, dimensions), strict=True):
+    for j in dimensions:
+        values = sheet.columns[j]
+        if values.dtype == object:
+            columns.refuse_non_finite(sheet, j, "Correct it, or narrow --embedding.")
+        least, most = map(
+            float, (values.min(), values.max()) if sheet.matrix is None else ranges[j]
+        )
         if not (np.isfinite(least) and np.isfinite(most)):
             columns.refuse_non_finite(sheet, j)
         narrow = most - least <= 1e-6 * abs(most) or max(-least, most) < 1e-14
-        if least < most and not (narrow and columns.is_constant(sheet.columns[j])):
+        if least < most and not (narrow and columns.is_constant(values)):
             varying[j] = (least / 2 + most / 2, most / 2 - least / 2)
     if not varying:
-        sheet.notes.append(
-            f"{sheet.source}: every row is the same, so the embedding has collapsed."
-        )
+        sheet.notes.append(f"{sheet.source}: every row is the same: the embedding has collapsed.")
     centre, radius = np.array(list(varying.values())).reshape(-1, 2).T
-    return Embedding(sheet, list(varying), centre, radius)
+    return Embedding(sheet, list(varying), centre, radius, rows)
 
 
-def _row_of_each_id(sheet: Sheet, column: int) -> dict[str, int]:
-    rows: dict[str, int] = {}
-    for row, value in enumerate(sheet.columns[column].tolist()):
-        if value == "" or value != value:
-            raise UserError(f"{sheet.place(row, column)}: the id is missing. Fill it in.")
-        name = str(int(value) if isinstance(value, float) and value.is_integer() else value)
-        if rows.setdefault(name, row) != row:
-            raise UserError(
-                f"{sheet.place(row, column)}: the id {quoted(name)} occurs twice. "
-                "Give each row its own."
-            )
-    return rows
-
-
-def _join(embeddings: Sheet, factors: Sheet, keys: tuple[int, int]) -> Array:
-    """For each row of the embeddings, the row of the factors with the same id."""
-    sheets = (embeddings, factors)
-    ids = [_row_of_each_id(sheet, key) for sheet, key in zip(sheets, keys, strict=True)]
-    for this, other in ((0, 1), (1, 0)):
-        if lone := [name for name in ids[this] if name not in ids[other]]:
-            raise UserError(
-                f"{sheets[this].place(ids[this][lone[0]], keys[this])}: the id {quoted(lone[0])} "
-                f"is not in {sheets[other].source} ({len(lone):,} such). Give both the same ids."
-            )
-    return np.array([ids[1][name] for name in ids[0]])
-
-
-def _check_positions(embeddings: Sheet, factors: Sheet) -> None:
-    """Without a join, the row counts must agree, and no identifier may contradict the order."""
-    if len(embeddings) != len(factors):
-        raise UserError(
-            f"{embeddings.source} has {len(embeddings):,} rows but {factors.source} has "
-            f"{len(factors):,}. Give one row a sample in both. A header of whole numbers counts "
-            "as a row, so use names."
-        )
-    for k, name in enumerate(factors.names):
-        if name not in embeddings.names or not columns.is_identifier(factors, k):
-            continue
-        j = embeddings.names.index(name)
-        ours, theirs = embeddings.columns[j].tolist(), factors.columns[k].tolist()
-        if ours == theirs or not columns.is_identifier(embeddings, j):
-            continue
-        row = next(i for i, pair in enumerate(zip(ours, theirs, strict=True)) if pair[0] != pair[1])
-        difference = (
-            f"{embeddings.place(row, j)} is {quoted(ours[row])}, but in {factors.source} it is "
-            f"{quoted(theirs[row])}."
-        )
-        if name and set(ours) == set(theirs):
-            raise UserError(f"{difference} The rows are in another order: join them with --id.")
-        embeddings.notes.append(f"{difference} Rows were paired by position all the same.")
-
-
-def _positions(sheet: Sheet, names: Names) -> list[int]:
-    if names is None:
-        return []
+def _listed(sheet: Sheet, names: Names) -> list[str | int]:
     if isinstance(names, str):
-        names = [names] if names in sheet.names else [n for n in names.split(",") if n.strip()]
-    listed = names if isinstance(names, Iterable) else [names]
-    return list(dict.fromkeys(columns.find(sheet, name) for name in listed))
+        return [names] if names in sheet.names else [n for n in names.split(",") if n.strip()]
+    return [] if names is None else list(names) if isinstance(names, Iterable) else [names]
+
+
+def _is_same_file(first: Any, second: Any) -> bool:
+    paths = isinstance(first, str | os.PathLike) and isinstance(second, str | os.PathLike)
+    return paths and os.path.realpath(first) == os.path.realpath(second)
 
 
 def prepare(
     embeddings: Any,
-    factors: Any,
+    factors: Any = None,
     content: Names = None,
     categorical: Names = None,
     id: str | None = None,
     decimal: str | None = None,
+    *,
+    embedding: Names = None,
+    group: str | int | None = None,
 ) -> Inputs:
     """Do everything that can fail on bad input. The arguments are those of ``audit``."""
-    known = read(factors, "factors", decimal)
-    core, classes = _positions(known, content), _positions(known, categorical)
-    codes = read(embeddings, "embeddings", decimal)
-    for sheet in (codes, known):
-        if len(sheet) < LEAST_ROWS:
-            raise UserError(
-                f"{sheet.source} has {len(sheet)} rows; an audit needs at least {LEAST_ROWS}."
-            )
-    keys = None if id is None else (columns.find(codes, id), columns.find(known, id))
-    if keys and keys[1] in core + classes:
-        raise UserError(f"{quoted(id)} is the id column, so it cannot also be a factor.")
-    dimensions = columns.choose_dimensions(codes, known, keys[0] if keys else None)
-    embedding = _embedding(codes, dimensions)
-    chosen = columns.choose_factors(known, keys[1] if keys else None, set(classes), set(core))
-    if keys:
-        order = _join(codes, known, keys)
-        chosen = {j: replace(factor, values=factor.values[order]) for j, factor in chosen.items()}
-    else:
-        _check_positions(codes, known)
-
-    warnings = [*codes.notes, *known.notes]
-    warnings += [
-        f"{quoted(f.name)} is undefined: {f.undefined}." for f in chosen.values() if f.undefined
-    ]
-    if len(codes) < FEW_ROWS:
-        warnings.append(
-            f"Small sample: with only {len(codes)} rows, intervals are wide and the probes may "
-            "miss what the embedding holds. Use a few thousand."
+    codes = unpack_vectors(read(embeddings, "embeddings", decimal))
+    alone = factors is None or _is_same_file(embeddings, factors)
+    picked = sorted({j for n in _listed(codes, embedding) for j in columns.matching(codes, n)})
+    if alone and not (picked or codes.extras):
+        raise UserError(
+            f"{codes.source} is the only input, so its embedding must be told from its factors. "
+            "Name the embedding's columns, as in --embedding 'z*', or give a file of factors."
         )
-    names = [known.names[j] for j in core]
-    sources = (codes.source, known.source)
-    return Inputs(embedding, len(dimensions), list(chosen.values()), names, sources, warnings)
+    known = codes if alone else read(factors, "factors", decimal)
+    keys, rows = (None, None), [np.arange(len(codes))] * 2
+    if id is not None:
+        first, equals, second = (id, "", "") if id in codes.names else str(id).partition("=")
+        keys = (
+            columns.find(codes, first if equals else id),
+            columns.find(known, second if equals else id),
+        )
+        rows = pairing.by_id(codes, known, keys)
+    elif not alone:
+        pairing.by_position(codes, known)
+    if len(rows[0]) < LEAST_ROWS:
+        raise UserError(
+            f"{codes.source} has {len(rows[0])} rows to audit; {LEAST_ROWS} are needed."
+        )
+
+    core, classes = (
+        list(dict.fromkeys(columns.find(known, name) for name in _listed(known, names)))
+        for names in (content, categorical)
+    )
+    if alone and not picked:
+        picked = [j for j, name in enumerate(codes.names) if name not in codes.extras]
+    skip, groups = set(picked) if alone else set(), None
+    if clash := (skip | {keys[1]}) & {*core, *classes}:
+        name = known.column_name(next(j for j in core + classes if j in clash))
+        raise UserError(f"{known.source}: {name} is the id or the embedding, so it is no factor.")
+    if group is not None:
+        side = 0 if group in codes.names and group not in known.names else 1
+        column = columns.find(sheet := (codes, known)[side], group)
+        groups = np.unique(pairing.labels(sheet, column), return_inverse=True)[1][rows[side]]
+        if len(np.unique(groups)) < 3:
+            raise UserError(f"{quoted(group)} has fewer than three groups, too few to split by.")
+        skip |= {column} - {*core, *classes} if side else set()
+        codes.index |= set() if side and str(group).isdigit() else {sheet.names[column]}
+    chosen = columns.choose_factors(known, keys[1], set(classes), set(core), skip)
+    paired = [replace(factor, values=factor.values[rows[1]]) for factor in chosen.values()]
+    dimensions = picked or columns.choose_dimensions(codes, known, keys[0])
+    code = _embedding(codes, dimensions, rows[0])
+    if copies := doubts.copies_of_factors(code, paired, drop=not picked):
+        dimensions = [j for j in dimensions if j not in copies]
+        code = _embedding(codes, dimensions, rows[0])
+    warnings = [*codes.notes, *([] if alone else known.notes), *doubts.about_factors(paired)]
+    names, sources = [known.names[j] for j in core], (codes.source, known.source)
+    return Inputs(code, len(dimensions), paired, names, sources, warnings, groups)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,11 +11,17 @@ from blockid.errors import UserError
 from blockid.evaluation.audit.sheet import Array, quoted
 
 __all__ = ["clean", "decimal_mark", "is_missing", "is_number", "parse", "resembles_number"]
+__all__ += ["VECTOR", "column", "vector"]
 
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a", "<na>"}
 _NON_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _DECORATED = re.compile(r"[(\[]?\s*[-+$€£<>~]*\s*\d[\d.,' ]*(e[-+]?\d+)?\s*[-%°$€£)\]]?")
+#: Numbers in brackets, as Python, NumPy, PyTorch and databases print them, or three or more bare.
+VECTOR = re.compile(
+    r"(?s)\w*[(\[{\s]+[-+.]*\d[\d.e+-]*[,;\s][^a-df-z]*\d[.\s]*[)\]}].*|\[np\.float.*"
+    r"|-?\d+\.[\de+-]+([,;|\s]+-?\d[\d.e+-]*){2,}"
+)
 
 
 def _pattern(mark: str, group: str) -> re.Pattern[str]:
@@ -27,8 +34,8 @@ _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def clean(cell: str) -> str:
-    """Drop padding, and give accented letters one spelling."""
-    return unicodedata.normalize("NFC", cell).strip().strip("\0\ufeff\u200b")
+    """Drop padding, and give accented letters and spaces one spelling."""
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\0\ufeff\u200b")
 
 
 def _plain(cell: str) -> str:
@@ -84,13 +91,6 @@ def decimal_mark(source: str, cells: Iterable[tuple[int, str]], default: str | N
     return default or "."
 
 
-def _strictly(cell: str, mark: str) -> float:
-    cell = _plain(cell)
-    if not (_NUMBER[mark].fullmatch(cell) or _NON_FINITE.fullmatch(cell)):
-        raise ValueError(cell)
-    return float(re.sub(rf"[^\w+\-{mark}]", "", cell).replace(",", "."))
-
-
 def parse(cells: Array, mark: str) -> Array | None:
     """Convert a column of text to numbers, or return ``None`` if any cell is not one.
 
@@ -99,20 +99,30 @@ def parse(cells: Array, mark: str) -> Array | None:
     joined = "\n".join(cells)
     if "_" in joined:  # Python reads 1_2 as twelve
         return None
-    if not re.search(r"[^\d\s+-]", joined):
+    with suppress(ValueError):
         try:
             return cells.astype(np.int64)
         except OverflowError:
             return None
-        except ValueError:
-            pass
-    try:
-        if mark == "." or "." not in joined:
-            plain = joined.replace(mark, ".").split("\n")
-            return np.array(plain, dtype=np.float64).reshape(len(cells))
-    except ValueError:
-        pass
-    try:
-        return np.array([_strictly(cell, mark) for cell in cells])
-    except ValueError:
+    if mark == "." or "." not in joined:
+        with suppress(ValueError):
+            return np.array(joined.replace(mark, ".").split("\n"), float).reshape(len(cells))
+    plain = [_plain(cell) for cell in cells]
+    if not all(_NUMBER[mark].fullmatch(c) or _NON_FINITE.fullmatch(c) for c in plain):
         return None
+    return np.array([float(re.sub(rf"[^\w+\-{mark}]", "", c).replace(",", ".")) for c in plain])
+
+
+def column(cells: Array, mark: str) -> Array:
+    """Numbers, with NaN for any that are missing, or else clean text."""
+    parsed = parse(cells, mark)
+    if parsed is None and not all(missing := [is_missing(cell) for cell in cells]):
+        parsed = parse(np.where(missing, "nan", cells), mark)
+    return np.array([clean(cell) for cell in cells], dtype=object) if parsed is None else parsed
+
+
+def vector(cell: str) -> Array:
+    """The numbers in a cell that matches ``VECTOR``; none if it is anything else."""
+    inner = re.sub(r"np\.float\d+|^\w*\(|,\s*\w+=.*", "", cell)
+    found = parse(np.array(re.findall(r"[^][(){},;|\s]+", inner), dtype=object), ".")
+    return np.zeros(0) if found is None else found

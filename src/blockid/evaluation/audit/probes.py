@@ -10,15 +10,17 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from scipy.stats import rankdata
 
 from blockid.evaluation.audit.sheet import Array
-from blockid.evaluation.kernel_ridge import kernel_predict, search
-from blockid.evaluation.logistic import logistic_predict
+from blockid.evaluation.kernel_ridge import Choice, kernel_predict, search
+from blockid.evaluation.logistic import logistic_logits
 
-__all__ = ["KERNEL_ROWS", "MOST_DIMENSIONS", "TEST_ROWS", "Probes", "Split"]
+__all__ = ["KERNEL_ROWS", "MOST_DIMENSIONS", "SCREENED_ROWS", "TEST_ROWS", "Probes", "Split"]
 
 TEST_ROWS = 10_000
 KERNEL_ROWS = 5_000
+SCREENED_ROWS = 1_000
 MOST_DIMENSIONS = 2_048
 _ALPHAS = (10.0, 1.0, 0.1, 0.01, 0.001)
 _GAMMAS_TIMES_WIDTH = (0.1, 0.5, 2.5, 12.0, 60.0)
@@ -28,21 +30,48 @@ _BLOCK_VALUES = 4_000_000
 
 @dataclass(frozen=True)
 class Split:
-    """Row numbers to fit on and to score on, each in random order."""
+    """Row numbers to fit on and to score on, each in random order.
+
+    With ``groups``, which holds every row's, the training rows of a group are neighbours. The
+    probes are tuned on runs of rows, so tuning keeps groups apart too.
+    """
 
     train: Array
     test: Array
+    groups: Array | None = None
 
     @classmethod
-    def of(cls, shuffled: Array) -> "Split":
-        """Hold out a third of the rows, or ``TEST_ROWS`` if that is fewer."""
-        held_out = min(len(shuffled) // 3, TEST_ROWS)
-        return cls(shuffled[held_out:], shuffled[:held_out])
+    def of(cls, shuffled: Array, groups: Array | None = None) -> "Split":
+        """Hold out a third of the rows, or the first third of the groups; ``TEST_ROWS`` at most."""
+        if groups is None:
+            held_out = min(len(shuffled) // 3, TEST_ROWS)
+            return cls(shuffled[held_out:], shuffled[:held_out])
+        held = groups[shuffled] < (groups.max() + 1) // 3
+        train = shuffled[~held]
+        return cls(
+            train[np.argsort(groups[train], stable=True)], shuffled[held][:TEST_ROWS], groups
+        )
 
     @property
     def sample(self) -> Array:
         """The training rows of the probes that cannot afford them all."""
-        return self.train[:KERNEL_ROWS]
+        return self.some(KERNEL_ROWS)
+
+    def some(self, count: int) -> Array:
+        """At most so many training rows, from all groups."""
+        if self.groups is None or count >= len(self.train):
+            return self.train[:count]
+        return self.train[np.arange(count) * len(self.train) // count]
+
+    def within(self, known: Array) -> "Split":
+        """The rows that a mask marks, each on its side."""
+        return Split(self.train[known[self.train]], self.test[known[self.test]], self.groups)
+
+    def units(self, rows: Array) -> Array:
+        """For each row, a number from zero that only the rows of its group share."""
+        if self.groups is None:
+            return np.arange(len(rows))
+        return np.unique(self.groups[rows], return_inverse=True)[1]
 
 
 def _ridge_path(moments: Array, width: int) -> tuple[Array, Array]:
@@ -61,7 +90,7 @@ class Probes:
 
     def __init__(self, take: Callable[[Array], Array], split: Split, device: torch.device) -> None:
         self.take, self.split, self.device = take, split, device
-        sample = take(split.sample[:MOST_DIMENSIONS])
+        sample = take(split.some(MOST_DIMENSIONS))
         self.width = sample.shape[1]
         self.mean, deviation = sample.mean(0), sample.std(0)
         self.scale = np.where(deviation > 1e-9, deviation, 1.0)
@@ -106,20 +135,62 @@ class Probes:
         slopes, intercepts = _ridge_path(moments + self._moments(validation, targets), x.shape[1])
         return np.asarray(x_test @ slopes.transpose(0, 2, 1)[best].T + intercepts[best])
 
-    def logistic(self, labels: Array) -> Array:
-        """Logistic regression of the sample's ``labels``."""
+    @cached_property
+    def crowding(self) -> float:
+        """The inputs' effective dimension: $(\\sum λ)^2 / \\sum λ^2$ over their spectrum."""
+        x = self._sample_and_test[0].cpu().numpy()
+        x = x[:: len(x) // 500 + 1]
+        gram = x @ x.T
+        between = np.square(
+            gram[np.triu_indices(len(x), 1)]
+        ).mean()  # unbiased, unlike the diagonal
+        return min(float(gram.diagonal().mean() ** 2 / (between + 1e-300)), self.width)
+
+    def logits(self, labels: Array, classes: int) -> Array:
+        """Logistic regression of the sample's ``labels``. A class that they lack gets -inf."""
         known, codes = np.unique(labels, return_inverse=True)
         x, x_test = self._sample_and_test
-        found = logistic_predict(x, torch.from_numpy(codes).to(self.device), x_test, len(known))
-        return np.asarray(known[found.cpu().numpy()])
+        logits = np.full((len(x_test), classes), -np.inf)
+        found = logistic_logits(x, torch.from_numpy(codes), x_test, len(known))
+        logits[:, known] = found.cpu().numpy()
+        return logits
+
+    def logistic(self, labels: Array) -> Array:
+        """The likeliest of the sample's ``labels``."""
+        known, codes = np.unique(labels, return_inverse=True)
+        return np.asarray(known[self.logits(codes, len(known)).argmax(1)])
+
+    def tune(self, blocks: Sequence[Array]) -> list[Choice]:
+        """The kernel's settings for each column; the columns of a block share theirs."""
+        targets, sizes = np.hstack(blocks), [block.shape[1] for block in blocks]
+        y = torch.from_numpy(targets - targets.mean(0)).to(self.device)
+        gammas = [gamma / self.width for gamma in _GAMMAS_TIMES_WIDTH]
+        return search(self._sample_and_test[0], y, blocks=sizes, alphas=_ALPHAS, gammas=gammas)
+
+    def fit(self, targets: Array, choices: Sequence[Choice], rows: int | None = None) -> Array:
+        """Kernel ridge regression of the sample's ``targets``, or of its first ``rows``."""
+        x, x_test = self._sample_and_test
+        mean = targets[:rows].mean(0)
+        y = torch.from_numpy(targets[:rows] - mean).to(self.device)
+        return np.asarray(kernel_predict(x[:rows], y, x_test, choices).cpu().numpy() + mean)
 
     def kernel(self, blocks: Sequence[Array]) -> list[Array]:
         """Kernel ridge regression of blocks of the sample's targets, each tuned by itself."""
-        x, x_test = self._sample_and_test
-        targets, sizes = np.hstack(blocks), [block.shape[1] for block in blocks]
-        mean = targets.mean(0)
-        y = torch.from_numpy(targets - mean).to(self.device)
-        gammas = [gamma / self.width for gamma in _GAMMAS_TIMES_WIDTH]
-        choices = search(x, y, blocks=sizes, alphas=_ALPHAS, gammas=gammas)
-        predicted = kernel_predict(x, y, x_test, choices).cpu().numpy() + mean
-        return np.split(predicted, np.cumsum(sizes)[:-1], axis=1)
+        predicted = self.fit(np.hstack(blocks), self.tune(blocks))
+        return np.split(predicted, np.cumsum([block.shape[1] for block in blocks])[:-1], axis=1)
+
+    @cached_property
+    def ranks(self) -> Array:
+        """The ranks of the inputs in ``SCREENED_ROWS`` of the training rows."""
+        return np.asarray(rankdata(self.take(self.split.some(SCREENED_ROWS)), axis=0))
+
+    def trees(self, targets: Array, dimensions: Array) -> Array:
+        """Extremely randomised trees of the sample's ``targets``, on a few dimensions alone."""
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        x, x_test = (
+            np.concatenate([self.take(part)[:, dimensions] for part in self._blocks(rows)])
+            for rows in (self.split.sample, self.split.test)
+        )
+        trees = ExtraTreesRegressor(16, min_samples_leaf=3 + len(x) // 500, random_state=0)
+        return np.asarray(trees.fit(x, targets.squeeze()).predict(x_test)).reshape(len(x_test), -1)

@@ -1,13 +1,13 @@
 """Open an audit's input, whatever its format. Nothing here unpickles or executes a file."""
 
+import gzip
 import importlib
 import math
 import os
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,7 +16,7 @@ import numpy as np
 from blockid.errors import UserError, unknown
 from blockid.evaluation.audit import numbers
 from blockid.evaluation.audit.delimited import read_delimited
-from blockid.evaluation.audit.grid import HEAD_ROWS, Row, sheet_from_rows
+from blockid.evaluation.audit.grid import sheet_from_rows
 from blockid.evaluation.audit.memory import sheet_from_array, sheet_from_columns, sheet_from_object
 from blockid.evaluation.audit.sheet import Sheet, check_shape
 
@@ -24,7 +24,7 @@ __all__ = ["MOST_WORKBOOK_BYTES", "read"]
 
 MOST_WORKBOOK_BYTES = 500_000_000  # unpacked
 _PICKLES = {".pkl", ".pickle", ".pt", ".pth", ".ckpt", ".joblib"}
-_UNSUPPORTED = {".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".mat", ".gz", ".feather"}
+_UNSUPPORTED = {".xls", ".ods", ".json", ".h5", ".hdf5", ".mat", ".feather"}
 
 
 def _pickle_refusal(source: object) -> UserError:
@@ -50,11 +50,13 @@ def _npy_shape(source: object, file: IO[bytes]) -> tuple[int, ...]:
     return shape
 
 
-def _read_npy(path: Path) -> Sheet:
-    with path.open("rb") as file:
+def _read_npy(path: Path, opener: Any) -> Sheet:
+    with opener(path, "rb") as file:
         shape = _npy_shape(path, file)
-    check_shape(str(path), math.prod(shape[:1]), math.prod(shape[1:]))
-    return sheet_from_array(str(path), np.load(path, mmap_mode="r", allow_pickle=False))
+        check_shape(str(path), math.prod(shape[:1]), math.prod(shape[1:]))
+        file.seek(0)
+        array = np.load(path, mmap_mode="r") if opener is open else np.load(file)
+    return sheet_from_array(str(path), array)
 
 
 def _from_named_arrays(
@@ -77,21 +79,14 @@ def _from_named_arrays(
     check_shape(str(path), math.prod(shapes[keys[0]][:1]), width)
     if len(keys) == 1 and matrices:
         return sheet_from_array(str(path), load(keys[0]))
-    sheet = sheet_from_columns(str(path), {key: load(key) for key in keys})
-    sheet.extras = set(keys) - set(matrices) if matrices else set()
-    return sheet
+    return sheet_from_columns(str(path), {key: load(key) for key in keys})
 
 
 def _read_npz(path: Path, part: str | None) -> Sheet:
-    shapes = {}
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.namelist():
-            if (key := member.removesuffix(".npy")) == part or part is None:
-                with archive.open(member) as file:
-                    shapes[key] = _npy_shape(f"{path}:{key}", file)
-            else:
-                shapes[key] = ()
-    with np.load(path, allow_pickle=False) as arrays:
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        shapes: dict[str, tuple[int, ...]] = dict.fromkeys(arrays, ())
+        for key in {part} & set(shapes) if part else shapes:
+            shapes[key] = _npy_shape(f"{path}:{key}", arrays.zip.open(f"{key}.npy"))
         return _from_named_arrays(path, part, shapes, arrays.__getitem__)
 
 
@@ -115,83 +110,60 @@ def _read_parquet(path: Path) -> Sheet:
         return sheet_from_object(str(path), file.read())
 
 
-def _worksheet_rows(worksheet: Any, mark: str = ".") -> Iterator[Row]:
-    def text(value: object) -> str:
-        if isinstance(value, float):  # with an exponent, 1.234 cannot be taken for thousands
-            return str(int(value)) if value.is_integer() else f"{value:.16e}".replace(".", mark)
-        return "" if value is None else str(value)
-
-    width = max(map(len, islice(worksheet.values, HEAD_ROWS)), default=0)
-    for line, values in enumerate(worksheet.values, start=1):
-        yield line, [*map(text, values), *[""] * (width - len(values))]
-
-
 def _read_workbook(path: Path, part: str | None, decimal: str | None) -> Sheet:
-    openpyxl = _optional("openpyxl", path)
-    with zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > MOST_WORKBOOK_BYTES:
-            raise UserError(
-                f"{path} unpacks to {size / 1e6:,.0f} MB; the limit for workbooks is "
-                f"{MOST_WORKBOOK_BYTES / 1e6:g} MB. Save it as CSV or Parquet."
-            )
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
-        for sheet in sheets.values():
-            sheet.reset_dimensions()  # some writers state a wrong size
-        if part is not None and part not in sheets:
-            raise unknown(f"sheet in {path}:", part, sheets)
-        tables = [name for name, sheet in sheets.items() if _holds_a_table(sheet)]
-        if part is None and len(tables) > 1:
-            raise UserError(
-                f"{path} has tables on several sheets: {', '.join(map(repr, tables))}. "
-                f"Choose one, as in {path}:{tables[0]}."
-            )
-        chosen = sheets[part or (tables or list(sheets))[0]]
-        head = enumerate(islice(chosen.values, HEAD_ROWS), start=1)
-        typed = ((line, cell) for line, row in head for cell in row if isinstance(cell, str))
-        mark = decimal or numbers.decimal_mark(str(path), typed, default=".")
-        result = sheet_from_rows(str(path), _worksheet_rows(chosen, mark), mark, mark)
-    if part is None and len(sheets) > 1:
-        result.notes.append(f"{path}: read the sheet {chosen.title!r}; the others hold no table.")
-    return result
+    import pandas as pd
 
+    _optional("openpyxl", path)
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles
+        book = pd.read_excel(file, None, header=None, dtype=object, keep_default_na=False)
+    if part is not None and part not in book:
+        raise unknown(f"sheet in {path}:", part, map(str, book))
+    tables = [name for name, cells in book.items() if (cells != "").any(axis=1).sum() >= 10]
+    if part is None and len(tables) > 1:
+        raise UserError(
+            f"{path} has tables on several sheets: {', '.join(map(repr, tables))}. "
+            f"Choose one, as in {path}:{tables[0]}."
+        )
+    rows = list(enumerate(book[part or (tables or list(book))[0]].to_numpy(), start=1))
+    typed = ((line, cell) for line, row in rows for cell in row if isinstance(cell, str))
+    mark = decimal or numbers.decimal_mark(str(path), typed, default=".")
 
-def _holds_a_table(worksheet: Any) -> bool:
-    rows = islice(worksheet.values, HEAD_ROWS)
-    return sum(any(cell is not None for cell in row) for row in rows) >= 10
+    def text(value: object) -> str:  # with an exponent, 1.234 cannot be taken for thousands
+        return f"{value:.16e}".replace(".", mark) if isinstance(value, float) else str(value)
+
+    return sheet_from_rows(str(path), ((n, [*map(text, row)]) for n, row in rows), mark, mark)
 
 
 def _read_file(path: Path, part: str | None, decimal: str | None) -> Sheet:
     """Trust a file's first bytes above its suffix."""
-    with path.open("rb") as file:
-        magic = file.read(9)
     suffix = path.suffix.lower()
-    members = []
+    opener: Any = gzip.open if suffix == ".gz" else open
+    with opener(path, "rb") as file:
+        magic = file.read(9)
+    members = {}
     if magic.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(path) as archive:
-            members = archive.namelist()
+            members = {member.filename: member.file_size for member in archive.infolist()}
     if suffix == ".safetensors" and magic.endswith(b"{"):
         return _read_safetensors(path, part)
     if suffix in _PICKLES or magic.startswith(b"\x80") or any(m.endswith(".pkl") for m in members):
         raise _pickle_refusal(path)
     if "xl/workbook.xml" in members:
+        if sum(members.values()) > MOST_WORKBOOK_BYTES:
+            raise UserError(f"{path} unpacks to over 500 MB, the limit. Save it as CSV or Parquet.")
         return _read_workbook(path, part, decimal)
     if members and all(member.endswith(".npy") for member in members):
         return _read_npz(path, part)
     if part is not None:
         raise UserError(f"{path} holds one table, so leave out ':{part}'.")
     if magic.startswith(b"\x93NUMPY"):
-        return _read_npy(path)
+        return _read_npy(path, opener)
     if magic.startswith(b"PAR1"):
         return _read_parquet(path)
     if suffix in (".npy", ".npz", ".safetensors", ".parquet", ".xlsx"):
         raise ValueError(f"it is {'not in' if magic else 'empty, not in'} the {suffix[1:]} format")
     if members or suffix in _UNSUPPORTED:
-        raise UserError(
-            f"{path} is not in a known format: NPY, NPZ, safetensors, CSV, TSV, Parquet or xlsx."
-        )
+        raise UserError(f"{path} is not in a known format. Use NPY, Parquet, CSV or JSON Lines.")
     return read_delimited(path, decimal)
 
 

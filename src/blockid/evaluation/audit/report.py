@@ -34,11 +34,12 @@ class AuditReport:
         rows: Samples audited.
         dimensions: Columns of the embedding.
         held_out: Rows that the scores come from; no probe was fitted or tuned on them.
-        seed: Seed of the split, the shuffle and the bootstrap.
+        seed: Seed of the split and the shuffle.
         sources: Where the embeddings and the factors came from.
         factors: A finding for each factor, by name.
         block: The finding on block-identification, if content factors were named.
         warnings: What was skipped, left out or assumed, and what limits the scores.
+        held_out_groups: The groups that the held-out rows belong to, if groups were named.
     """
 
     rows: int
@@ -50,6 +51,7 @@ class AuditReport:
     block: BlockFinding | None
     warnings: list[str]
     _predictions: dict[str, Predictions] = field(compare=False)
+    held_out_groups: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, with ``None`` for whatever is undefined or does not apply."""
@@ -57,6 +59,7 @@ class AuditReport:
             "rows": self.rows,
             "dimensions": self.dimensions,
             "held_out": self.held_out,
+            "held_out_groups": self.held_out_groups,
             "seed": self.seed,
             "factors": {name: asdict(finding) for name, finding in self.factors.items()},
             "block": asdict(self.block) if self.block else None,
@@ -70,10 +73,12 @@ class AuditReport:
     def _records(self) -> list[dict[str, Any]]:
         columns = ["kind", "score", "lower", "upper", "linear", "kernel", "chance", "shuffled"]
         columns += ["verdict", "role", "ceiling", "leaks"] if self.block else ["verdict"]
+        columns += ["skill", "skill_lower", "skill_upper"]
         records = []
         for name, finding in self.factors.items():
             values = asdict(finding)
             values["lower"], values["upper"] = finding.interval or (None, None)
+            values["skill_lower"], values["skill_upper"] = finding.skill_interval or (None, None)
             records.append({"factor": name, **{column: values[column] for column in columns}})
         return records
 
@@ -106,7 +111,7 @@ class AuditReport:
                 "interval": " to ".join(map(number, finding.interval or [None])),
                 **{
                     key: number(getattr(finding, key))
-                    for key in ("linear", "kernel", "chance", "shuffled")
+                    for key in ("linear", "kernel", "chance", "shuffled", "skill")
                 },
                 "verdict": finding.verdict,
             }
@@ -120,7 +125,7 @@ class AuditReport:
         """The printed table as a ``booktabs`` tabular."""
         rows = [{key: latex(cell) for key, cell in row.items()} for row in self._cells()]
         header, *body = (" & ".join(row) + r" \\" for row in [rows[0], *map(dict.values, rows)])
-        begin = rf"\begin{{tabular}}{{ll{'r' * 6}{'l' * (len(rows[0]) - 8)}}}"
+        begin = rf"\begin{{tabular}}{{ll{'r' * 7}{'l' * (len(rows[0]) - 9)}}}"
         lines = [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
         return "\n".join(lines) + "\n"
 
@@ -140,16 +145,23 @@ class AuditReport:
         )
 
     def __repr__(self) -> str:
+        groups = f" in {self.held_out_groups:,} groups" if self.held_out_groups else ""
         lines = [
             f"{self.rows:,} rows, {self.dimensions:,} dimensions; scores and 95% intervals are "
-            f"from {self.held_out:,} held-out rows.",
+            f"from {self.held_out:,} held-out rows{groups}.",
             "",
             tabulate(self._cells(), headers="keys", disable_numparse=True),
         ]
+        reasons = [
+            f"{name} is {f.verdict}: {f.reason}."
+            for name, f in self.factors.items()
+            if f.reason and f.score is not None
+        ]
+        lines += ["", *map(_printable, reasons)] if reasons else []
         if block := self.block:
-            reason = _printable(block.reason).replace("²", "2")
+            reason = _printable(block.reason)
             lines += ["", f"Embedding from content: R2 {number(block.reverse)}"]
             lines += [f"Content block: {block.verdict}. {reason}"]
         if self.warnings:
             lines += ["", *(f"warning: {_printable(warning)}" for warning in self.warnings)]
-        return "\n".join(lines)
+        return "\n".join(lines).replace("R²", "R2")

@@ -1,146 +1,164 @@
-"""Run the probes of an audit and score their predictions."""
+"""Split the rows, run the probes of an audit, and turn their readings into findings."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.stats import binomtest
 
-from blockid.evaluation.audit import findings
+from blockid.evaluation.audit import doubts, estimates, findings, reverse
 from blockid.evaluation.audit.columns import Factor, is_constant
 from blockid.evaluation.audit.findings import BlockFinding, FactorFinding
-from blockid.evaluation.audit.inputs import Embedding, Inputs
+from blockid.evaluation.audit.inputs import Inputs
 from blockid.evaluation.audit.page import Predictions
-from blockid.evaluation.audit.probes import MOST_DIMENSIONS, Probes, Split
+from blockid.evaluation.audit.probes import MOST_DIMENSIONS, SCREENED_ROWS, Probes, Split
+from blockid.evaluation.audit.readings import Reading, as_columns, read_factors
 from blockid.evaluation.audit.report import AuditReport
 from blockid.evaluation.audit.sheet import Array, quoted
 
 __all__ = ["score"]
 
-# Each probe gets a 97.5% interval, so that the interval of the better one covers 95%.
-_CONFIDENCE = 0.975
-_RESAMPLES = 1000
-_REVERSE_DIMENSIONS = 256
 _PLOTTED_ROWS = 300
+_TRACE = 0.25  # of one dimension: a factor that explains so much is not discarded
 
 
-def _split(inputs: Inputs, rng: np.random.Generator) -> Split:
+def _standardised(values: Array, rows: Array) -> Array:
+    values = values / np.nanmax(np.abs(values))  # squares must not overflow, whatever the unit
+    return np.asarray((values - np.nanmean(values[rows])) / (np.nanstd(values[rows]) or 1.0))
+
+
+def _renumbered(factor: Factor, order: Array) -> Factor:
+    """Number the classes by size and then by first appearance, so that names do not matter."""
+    values = factor.values[order][factor.known[order]]
+    present, first, counts = np.unique(values, return_index=True, return_counts=True)
+    ranked = present[np.lexsort([first, -counts])]
+    numbers = np.full(len(factor.classes) + 1, -1)
+    numbers[ranked] = np.arange(len(ranked))
+    classes = tuple(factor.classes[k] for k in ranked)
+    return replace(factor, values=numbers[factor.values], classes=classes)
+
+
+def _split(inputs: Inputs, rng: np.random.Generator) -> tuple[Split, list[Factor]]:
     """Shuffle from an order that the factors fix, with ties broken by the embedding.
 
-    So neither the order of a file's rows and columns nor its units matter, and two embeddings of
-    the same samples are scored on the same rows.
+    So neither the order of a file's rows and columns nor its units and labels matter, and two
+    embeddings of the same samples are scored on the same rows.
     """
-    sheet, everything = inputs.embedding.sheet, np.arange(len(inputs.embedding.sheet))
-    factors = [factor for factor in inputs.factors if not factor.undefined]
-    real = [_standardised(factor.values, everything) for factor in factors if not factor.classes]
-    keys = [sheet.columns[j] for j in inputs.embedding.dimensions[:8]]
-    keys += [factor.values for factor in factors if factor.classes]
-    keys += [np.sum(real, axis=0)] if real else []
-    return Split.of(rng.permutation(np.lexsort([everything, *keys])))
+    embedding, everything = inputs.embedding, np.arange(len(inputs.factors[0].values))
+    factors = [f for f in inputs.factors if not f.undefined and f.known.any()]
+    real = [_standardised(f.values, everything) for f in factors if not f.classes]
+    total = [np.nansum(real, axis=0)] if real else []
+    rows = everything if embedding.rows is None else embedding.rows
+    ties = [everything, *(embedding.sheet.columns[j][rows] for j in embedding.dimensions[:8])]
+    order = np.lexsort([*ties, *total])
+    factors = [_renumbered(f, order) if f.classes else f for f in factors]
+    order = np.lexsort([*ties, *(f.values for f in factors if f.classes), *total])
+    shuffled, groups = rng.permutation(order), inputs.groups
+    if groups is not None:
+        _, first, groups = np.unique(groups[order], return_index=True, return_inverse=True)
+        groups = rng.permutation(len(first))[first.argsort().argsort()][groups][order.argsort()]
+    return Split.of(shuffled, groups), factors
 
 
-def _standardised(values: Array, train: Array) -> Array:
-    values = values / np.abs(values).max()  # squares must not overflow, whatever the unit
-    return np.asarray((values - values[train].mean()) / (values[train].std() or 1.0))
+def _unscorable(factor: Factor, split: Split) -> str:
+    if len(split.test) < 2 or len(split.train) < 6:
+        return "too few rows have it"
+    if is_constant(factor.values[split.test]):
+        return "it hardly ever varies, and is constant on the held-out rows"
+    return ""
 
 
-def _as_columns(factor: Factor, values: Array) -> Array:
-    return np.eye(len(factor.classes))[values] if factor.classes else values[:, None]
+def _is_small(split: Split) -> bool:
+    groups = len(np.unique(split.units(split.test)))
+    return len(split.test) < findings.LEAST_TEST_ROWS or groups < findings.LEAST_TEST_GROUPS
 
 
-def _predict(probes: Probes, factors: list[Factor]) -> list[tuple[Array, Array]]:
-    """Each factor's linear and kernel predictions for the held-out rows."""
-    if not factors:
-        return []
-    sample = probes.split.sample
-    real = [factor.values for factor in factors if not factor.classes]
-    linear = iter(probes.linear(np.column_stack(real)).T if real else ())
-    kernel = probes.kernel([_as_columns(factor, factor.values[sample]) for factor in factors])
-    return [
-        (probes.logistic(factor.values[sample]), block.argmax(1))
-        if factor.classes
-        else (next(linear), block[:, 0])
-        for factor, block in zip(factors, kernel, strict=True)
-    ]
+def _read(
+    take: Callable[[Array], Array],
+    factors: list[Factor],
+    split: Split,
+    device: torch.device,
+    rng: np.random.Generator | None = None,
+) -> dict[str, list[Reading]]:
+    """Each factor's reading on the rows that have it and, given ``rng``, its shuffled copy's."""
+    batches, readings = defaultdict(list), {}
+    for factor in factors:
+        batches[factor.known.tobytes()].append(factor)
+    for batch in batches.values():
+        part, controls = split.within(batch[0].known), []
+        if rng is not None:
+            rows, shuffle = np.concatenate([part.test, part.train]), np.arange(len(batch[0].values))
+            shuffle[rows] = rng.permutation(rows)
+            controls = [replace(factor, values=factor.values[shuffle]) for factor in batch]
+        found = read_factors(Probes(take, part, device), batch, controls)
+        readings |= {factor.name: found[k :: len(batch)] for k, factor in enumerate(batch)}
+    return readings
 
 
-def _score(factor: Factor, truth: Array, predicted: Array) -> float:
-    if factor.classes:
-        return float(np.mean(truth == predicted))
-    return float(1 - np.square(truth - predicted).mean() / max(truth.var(), 1e-12))
-
-
-def _interval(factor: Factor, truth: Array, predicted: Array, seed: int) -> tuple[float, float]:
-    """Wilson's interval for an accuracy; a percentile bootstrap for $R^2$."""
-    if factor.classes:
-        test = binomtest(int(np.sum(truth == predicted)), len(truth))
-        lower, upper = test.proportion_ci(_CONFIDENCE, method="wilson")
-    else:
-        rng = np.random.default_rng(seed)
-        draws = (rng.integers(len(truth), size=len(truth)) for _ in range(_RESAMPLES))
-        scores = [_score(factor, truth[rows], predicted[rows]) for rows in draws]
-        lower, upper = np.quantile(scores, [(1 - _CONFIDENCE) / 2, (1 + _CONFIDENCE) / 2])
-    return float(lower), float(upper)
-
-
-def _best(factor: Factor, test: Array, predictions: tuple[Array, Array]) -> float:
-    return max(_score(factor, factor.values[test], predicted) for predicted in predictions)
-
-
-def _finding(
-    factor: Factor, test: Array, predictions: tuple[Array, Array], seed: int
-) -> FactorFinding:
-    truth = factor.values[test]
-    linear, kernel = (_score(factor, truth, predicted) for predicted in predictions)
-    lower, upper = np.max([_interval(factor, truth, p, seed) for p in predictions], 0).tolist()
+def _finding(inputs: Inputs, factor: Factor, split: Split, reading: Reading) -> FactorFinding:
+    truth, (best, lower, upper) = factor.values[split.test], reading.score
     chance = float(np.bincount(truth).max() / len(truth)) if factor.classes else 0.0
-    best = max(linear, kernel)
-    verdict = findings.judge_factor(best, lower, chance)
-    if len(test) < findings.LEAST_TEST_ROWS:
-        verdict = "undefined"
-    reason = "too few rows are held out to tell" if verdict == "undefined" else None
-    return FactorFinding(
-        factor.kind, verdict, best, (lower, upper), linear, kernel, chance, reason=reason
+    linear, kernel = (score.value for score in reading.scores)
+    if skill := reading.skill:
+        room = 1 - chance
+        upper = min(max(upper + room * reading.allowance, chance + room * skill.upper), 1.0)
+    finding = FactorFinding(factor.kind, "undefined", best, (lower, upper), linear, kernel, chance)
+    if skill is None or _is_small(split):
+        return replace(finding, reason="too few rows, or groups of rows, are held out to tell")
+    verdict, reason = findings.judge_factor(skill.value, skill.lower, 0, skill.upper), None
+    if verdict == "undefined":
+        reason = f"with these rows its skill may be from {skill.lower:z.2f} to {skill.upper:z.2f}"
+    if reading.missed and skill.value >= findings.KEPT:
+        verdict, reason = "partial", f"its class {quoted(reading.missed[0])} is often mistaken"
+    elif skill.value <= findings.DISCARDED and reading.trace >= _TRACE:
+        column = inputs.embedding.dimensions[reading.followers[0]]
+        verdict = "partial"
+        reason = (
+            f"it explains {reading.trace:.0%} of {inputs.embedding.sheet.column_name(column)}, "
+            "although no probe reads it back"
+        )
+    if verdict != "kept" and not factor.classes and len(doubts.extremes(factor.values)):
+        return replace(finding, reason="extreme values dominate its R²")
+    ends = (skill.lower, skill.upper)
+    return replace(
+        finding,
+        verdict=verdict,
+        reason=reason,
+        skill=skill.value,
+        skill_interval=ends,
+        missed=reading.missed,
     )
-
-
-def _reverse(probes: Probes, embedding: Embedding, rng: np.random.Generator) -> float:
-    """Mean held-out $R^2$ of the embedding's dimensions given the content."""
-    chosen = np.sort(rng.permutation(len(embedding.dimensions))[:_REVERSE_DIMENSIONS])
-    part = replace(
-        embedding,
-        dimensions=[embedding.dimensions[k] for k in chosen],
-        centre=embedding.centre[chosen],
-        radius=embedding.radius[chosen],
-    )
-    sample, test = part.take(probes.split.sample), part.take(probes.split.test)
-    variance = np.concatenate([sample, test]).var(0).clip(1e-18)
-    (predicted,) = probes.kernel([sample / np.sqrt(variance)])
-    truth = test / np.sqrt(variance)
-    return float(1 - np.square(truth - predicted).mean() / max(truth.var(0).mean(), 1e-12))
 
 
 def _warnings(inputs: Inputs, split: Split) -> list[str]:
     embedding, warnings = inputs.embedding, []
+    if not embedding.dimensions:
+        return []
     if min(len(embedding.dimensions), len(split.train)) > MOST_DIMENSIONS:
         warnings.append(
             f"The probes see {MOST_DIMENSIONS:,} directions of the {inputs.width:,} dimensions, "
             "so scores may be too low."
         )
-    seen = {row.tobytes() for row in embedding.take(split.train[:1000])}
-    repeats = np.mean([row.tobytes() in seen for row in embedding.take(split.test[:1000])])
-    if embedding.dimensions and repeats > 0.02:
-        warnings.append(
-            f"At least {repeats:.0%} of the held-out embeddings equal a training one. That is "
-            "natural for a discrete code, but if samples are repeated, scores are too high."
-        )
+    warnings += doubts.about_dimensions(embedding, split.some(SCREENED_ROWS))
+    if split.groups is None:
+        rows = split.train[: min(5000, 10_000_000 // len(embedding.dimensions))]
+        warnings += doubts.about_repeats(embedding.take(rows), embedding.take(split.test[:200]))
     return warnings
 
 
-def _with_ceiling(finding: FactorFinding, ceiling: float) -> FactorFinding:
-    assert finding.score is not None and finding.interval is not None and finding.chance is not None
-    leaks = findings.leaks(finding.score, finding.interval[0], max(ceiling, finding.chance))
-    return replace(finding, ceiling=ceiling, leaks=leaks)
+def _leaks(finding: FactorFinding, ceiling: Reading, share: float) -> tuple[bool | None, bool]:
+    """Whether a style factor clearly leaks, and whether it seems to.
+
+    ``share`` is the most that it explains of anything that the content leaves unexplained.
+    """
+    if ceiling.skill is None or finding.skill is None or finding.skill_interval is None:
+        return None, False
+    skill, lower = finding.skill, finding.skill_interval[0]
+    bound = max(ceiling.skill.value, ceiling.trace, 0)
+    hidden = share > _TRACE + (1 - _TRACE) * (bound + ceiling.allowance)
+    clear = findings.leaks(skill, lower, bound + ceiling.allowance)
+    return bool(clear or hidden), findings.leaks(skill, lower, bound)
 
 
 def _against_content(
@@ -151,54 +169,73 @@ def _against_content(
     rng: np.random.Generator,
     device: torch.device,
 ) -> BlockFinding:
-    """Add roles and ceilings to ``found``, and judge the block."""
+    """Add roles, ceilings and leaks to ``found``, and judge the block."""
     for name, finding in found.items():
         found[name] = replace(finding, role="content" if name in inputs.content else "style")
     content = [factor for factor in factors if factor.name in inputs.content]
-    style = [factor for factor in factors if factor.name not in inputs.content]
-    if not content:
-        return findings.judge_block(found, inputs.content, None)
+    split = split.within(np.all([f.known for f in content], axis=0)) if content else split
+    if not content or any(_unscorable(factor, split) for factor in content):
+        return findings.judge_block(
+            found, inputs.content, None, (None, "Too few rows have content.")
+        )
 
     def take(rows: Array) -> Array:
-        return np.hstack([_as_columns(factor, factor.values[rows]) for factor in content])
+        return np.hstack([as_columns(factor, rows) for factor in content])
 
-    probes = Probes(take, split, device)
-    for factor, predicted in zip(style, _predict(probes, style), strict=True):
-        found[factor.name] = _with_ceiling(found[factor.name], _best(factor, split.test, predicted))
-    reverse = _reverse(probes, inputs.embedding, rng) if inputs.embedding.dimensions else None
-    return findings.judge_block(found, inputs.content, reverse)
+    back, rows = None, split.test[: reverse.REVERSE_ROWS]
+    if inputs.embedding.dimensions:
+        back = reverse.regress(
+            Probes(take, replace(split, test=rows), device), inputs.embedding, rng
+        )
+    # Content that is unscored or has extreme values would make the rest look unexplained.
+    sound = not _is_small(split) and all(found[name].skill is not None for name in inputs.content)
+    style = [f for f in factors if f.name not in inputs.content]
+    style = [f for f in style if not _unscorable(f, split.within(f.known))]
+    ceilings = _read(take, style, split, device)
+    only = (back.only_content, back.reason) if back and sound else (None, "")
+    for factor in style:
+        (ceiling,), finding, leaks = ceilings[factor.name], found[factor.name], None
+        if sound:
+            known = factor.known[rows]
+            left = back.residuals[known] if back else np.zeros((known.sum(), 0))
+            values, units = factor.values[rows[known]], split.units(rows[known])
+            shares = estimates.explained_shares(left, values, bool(factor.classes), units)
+            leaks, suspected = _leaks(finding, ceiling, shares.max(initial=0))
+            if suspected and only[0]:
+                only = None, f"More rows are needed to tell whether {quoted(factor.name)} leaks."
+        found[factor.name] = replace(finding, ceiling=ceiling.score.value, leaks=leaks)
+    return findings.judge_block(found, inputs.content, back.r2 if back else None, only)
 
 
 def score(inputs: Inputs, seed: int, device: torch.device) -> AuditReport:
     """Score every factor, its shuffled copy and, given content factors, the block."""
     rng = np.random.default_rng(seed)
-    split = _split(inputs, rng)
-    test, warnings = split.test, [*inputs.warnings, *_warnings(inputs, split)]
-    found, factors = {}, []
-    for factor in inputs.factors:
-        reason = factor.undefined
-        if not reason and is_constant(factor.values[test]):
-            reason = "it hardly ever varies, and is constant on the held-out rows"
+    split, candidates = _split(inputs, rng)
+    warnings, factors, plots = [*inputs.warnings, *_warnings(inputs, split)], [], {}
+    found = {
+        f.name: FactorFinding(f.kind, "undefined", reason=f.undefined or "no row has it")
+        for f in inputs.factors
+    }
+    for factor in candidates:
+        if reason := _unscorable(factor, split.within(factor.known)):
             warnings.append(f"{quoted(factor.name)} is undefined: {reason}.")
-        found[factor.name] = FactorFinding(factor.kind, "undefined", reason=reason)
-        if not reason:
+            found[factor.name] = replace(found[factor.name], reason=reason)
+        else:
             scaled = factor.values if factor.classes else _standardised(factor.values, split.train)
             factors.append(replace(factor, values=scaled))
 
-    order = np.concatenate([test, split.train])
-    shuffle = rng.permutation(order)[np.argsort(order)]
-    shuffled = [replace(factor, values=factor.values[shuffle]) for factor in factors]
-    predictions = _predict(Probes(inputs.embedding.take, split, device), factors + shuffled)
-    plots = {}
-    for k, factor in enumerate(factors):
-        finding = _finding(factor, test, predictions[k], seed)
-        control = _best(shuffled[k], test, predictions[len(factors) + k])
-        found[factor.name] = replace(finding, shuffled=control)
+    readings = _read(inputs.embedding.take, factors, split, device, rng)
+    for factor in factors:
+        (reading, control), part = readings[factor.name], split.within(factor.known)
+        finding = _finding(inputs, factor, part, reading)
+        found[factor.name] = replace(finding, shuffled=control.score.value)
         shown = slice(None if factor.classes else _PLOTTED_ROWS)
-        best = predictions[k][finding.score != finding.linear]
-        plots[factor.name] = Predictions(factor.values[test][shown], best[shown], factor.classes)
+        truth = factor.values[part.test][shown]
+        plots[factor.name] = Predictions(truth, reading.predicted[shown], factor.classes)
 
     block = _against_content(inputs, factors, found, split, rng, device) if inputs.content else None
+    rows, held_out = len(inputs.factors[0].values), len(split.test)
+    groups = None if split.groups is None else len(np.unique(split.groups[split.test]))
     return AuditReport(
-        len(order), inputs.width, len(test), seed, inputs.sources, found, block, warnings, plots
+        rows, inputs.width, held_out, seed, inputs.sources, found, block, warnings, plots, groups
     )

@@ -46,7 +46,7 @@ class Sheet:
         matrix: The columns side by side, if they came as one array, which is then never copied.
         labels: Names of the columns that their source marks as categorical.
         index: Names of the columns that were a DataFrame's index.
-        extras: Names of the vectors that an archive holds beside its one matrix.
+        extras: Names of the single columns that lie beside a matrix or a column of vectors.
         notes: What the reader skipped or assumed.
     """
 
@@ -74,6 +74,12 @@ class Sheet:
         """Name a column, given its position from zero."""
         name = self.names[column]
         return f"column {quoted(name)}" if name else "the unnamed column"
+
+    def note(self, message: str, columns: list[int]) -> None:
+        """Record what was done with some columns, if there are any."""
+        listing = ", ".join(self.column_name(j) for j in columns[:8])
+        more = f" and {len(columns) - 8:,} more" if len(columns) > 8 else ""
+        self.notes += [f"{self.source}: {message}: {listing}{more}."] if columns else []
 
     def take(self, rows: Array, columns: list[int]) -> NDArray[np.float64]:
         """Gather some rows of some numeric columns."""
