@@ -9,7 +9,7 @@ dependencies:
   - pytorch>=2.11
   - torchvision>=0.26
   - charset-normalizer>=3.3
-  - filelock>=3.13
+  - filelock>=4
   - matplotlib-base>=3.9
   - numba>=0.60
   - numpy>=2.0
