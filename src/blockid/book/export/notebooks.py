@@ -36,7 +36,8 @@ _HIDES_OUTPUT = {"hide-output", "remove-output", "hide-cell"}
 _FOLDS_FOR_NBCONVERT = """<style>
 .celltag_hide-input .jp-Cell-inputWrapper:not(:focus-within) pre,
 .celltag_hide-output .jp-Cell-outputWrapper:not(:hover) .jp-OutputArea {
-  display: block; max-height: 1.3em; overflow: hidden; opacity: 0.45; cursor: pointer;
+  display: block; max-height: 1.3em; padding-bottom: 0; margin-bottom: 4px; overflow: hidden;
+  opacity: 0.45; cursor: pointer;
 }
 </style>"""
 
