@@ -203,7 +203,8 @@ chapter.frame(yours.to_frame()[["score", "lower", "upper", "shuffled", "verdict"
 # %% [markdown]
 # From a shell, the first command below audits a network that a function of yours returns, and stores
 # a {term}`record`. The second audits codes and factors that you have saved to files;
-# {doc}`../book/manual/audit` describes it.
+# {doc}`../book/manual/audit` describes it. If several rows show one object, add `--group`: otherwise
+# a probe can recognise the object instead of reading the factor.
 #
 # ```bash
 # blockid run pretrained --set network=my_module:build --set layers=layer3,output

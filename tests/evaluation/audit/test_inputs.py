@@ -159,6 +159,10 @@ def test_one_file_needs_its_embedding_named(tmp_path):
             inputs = prepare(path, factors, embedding=pattern)
             assert (inputs.width, [f.name for f in inputs.factors]) == (3, ["hue", "shape"])
     assert prepare(path, FACTORS, embedding="z1").width == 1
+    assert (
+        "'zoom'"
+        in prepare(CODES.assign(zoom=CODES["z0"] ** 2), FACTORS, embedding="z*").warnings[0]
+    )
     with pytest.raises(UserError, match="is the id or the embedding"):
         prepare(path, content="z0", embedding="z*")
     with pytest.raises(UserError, match=r"column 'shape'.*narrow --embedding"):

@@ -53,7 +53,8 @@ def copies_of_factors(embedding: "Embedding", factors: list[Factor], drop: bool)
     A true code can equal a factor too. So a copy is left out only if its name gives it away, by
     being a factor's or by standing apart from the numbered dimensions.
     """
-    sheet, dimensions, copies = embedding.sheet, embedding.dimensions, {}
+    sheet, dimensions = embedding.sheet, embedding.dimensions
+    copies: dict[int, Factor] = {}
     for factor in (factor for factor in factors if dimensions and not factor.undefined):
         rows = np.flatnonzero(factor.known)
         x = embedding.take(rows := rows[:: len(rows) // 400 + 1])

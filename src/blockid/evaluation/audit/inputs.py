@@ -109,14 +109,15 @@ def prepare(
             f"{codes.source} is the only input, so its embedding must be told from its factors. "
             "Name the embedding's columns, as in --embedding 'z*', or give a file of factors."
         )
+    if len(unnumbered := [j for j in picked if not codes.names[j][-1:].isdigit()]) < len(picked):
+        codes.note("taken as part of the embedding, beside its numbered columns", unnumbered)
     known = codes if alone else read(factors, "factors", decimal)
-    keys, rows = (None, None), [np.arange(len(codes))] * 2
+    keys: tuple[Any, Any] = (None, None)
+    rows: tuple[Array, Array] = (np.arange(len(codes)),) * 2
     if id is not None:
-        first, equals, second = (id, "", "") if id in codes.names else str(id).partition("=")
-        keys = (
-            columns.find(codes, first if equals else id),
-            columns.find(known, second if equals else id),
-        )
+        first, equals, second = str(id).partition("=")
+        ours, theirs = (first, second) if equals and id not in codes.names else (id, id)
+        keys = columns.find(codes, ours), columns.find(known, theirs)
         rows = pairing.by_id(codes, known, keys)
     elif not alone:
         pairing.by_position(codes, known)

@@ -97,7 +97,9 @@ def by_position(embeddings: Sheet, factors: Sheet) -> None:
             continue  # another column bears the order out
         else:  # numbers may be a saved index, or one count from 0 and another from 1
             reordered = all(names) and 2 * len(shared) > len(factors)
-            reordered &= np.any(np.argsort(embeddings.columns[j]) != np.argsort(factors.columns[k]))
+            reordered &= not np.array_equal(
+                embeddings.columns[j].argsort(), factors.columns[k].argsort()
+            )
         if reordered:
             option = f"--id {shlex.quote('='.join(dict.fromkeys(names)) or '=')}"
             raise UserError(f"{difference} The rows are in another order: join them with {option}.")

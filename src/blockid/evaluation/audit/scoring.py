@@ -82,7 +82,8 @@ def _read(
     rng: np.random.Generator | None = None,
 ) -> dict[str, list[Reading]]:
     """Each factor's reading on the rows that have it and, given ``rng``, its shuffled copy's."""
-    batches, readings = defaultdict(list), {}
+    batches = defaultdict(list)
+    readings: dict[str, list[Reading]] = {}
     for factor in factors:
         batches[factor.known.tobytes()].append(factor)
     for batch in batches.values():
