@@ -122,7 +122,7 @@ torch.testing.assert_close(nt_xent(*pair, temperature), blockid.losses.nt_xent(*
 kept = {"small crops": probe(train(crop)), "colour distortion": probe(train(colour))}
 untrained = probe(train(None, steps=0))
 
-# %% mystnb={"image": {"alt": "Bars of ten latents' scores for three encoders: trained on small crops, trained on colour distortion, and untrained. Background hue is by far the highest in all three, and highest after training."}, "figure": {"caption": "The loop above, after a few seconds on tiny renders. The first thing that it learns is the background's hue.", "name": "fig-views-loop"}}
+# %% mystnb={"image": {"alt": "Bars of ten latents' scores for three encoders: trained on small crops, trained on colour distortion, and untrained. Background hue is by far the highest in all three, and highest after crops."}, "figure": {"caption": "The loop above, after a few seconds on tiny renders. With either augmentation, its code holds the background's hue and little else.", "name": "fig-views-loop"}}
 chapter.figure(show.factor_scores(kept | {"untrained": untrained}))
 chapter.glue(
     loop_crop=kept["small crops"]["background_hue"],

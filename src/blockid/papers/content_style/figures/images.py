@@ -99,7 +99,7 @@ def _bars(series: Mapping[str, tuple[pd.Series, str]]) -> tuple[Figure, Axes]:
             texts = [
                 f"{round(value, 2) + 0.0:.2f}" if np.isfinite(value) else "" for value in values
             ]
-            axes.bar_label(bars, texts, size=7, padding=2)
+            axes.bar_label(bars, texts, size=6, padding=2)
         axes.set_xticks(range(len(values)), [n.replace("_", "\n") for n in values.index], size=8)
     axes.set(ylim=(0, 1.1), ylabel="accuracy or $R^2$")
     return figure, axes
