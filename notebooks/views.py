@@ -120,14 +120,14 @@ pair = torch.randn(2, 48, 8, dtype=torch.float64)  # the package computes the sa
 torch.testing.assert_close(nt_xent(*pair, temperature), blockid.losses.nt_xent(*pair, temperature))
 
 kept = {"small crops": probe(train(crop)), "colour distortion": probe(train(colour))}
-untrained = probe(train(None, steps=0))
+at_start = probe(train(None, steps=0))
 
 # %% mystnb={"image": {"alt": "Bars of ten latents' scores for three encoders: trained on small crops, trained on colour distortion, and untrained. Background hue is by far the highest in all three, and highest after crops."}, "figure": {"caption": "The loop above, after a few seconds on tiny renders. With either augmentation, its code holds the background's hue and little else.", "name": "fig-views-loop"}}
-chapter.figure(show.factor_scores(kept | {"untrained": untrained}))
+chapter.figure(show.factor_scores(kept | {"untrained": at_start}))
 chapter.glue(
     loop_crop=kept["small crops"]["background_hue"],
     loop_colour=kept["colour distortion"]["background_hue"],
-    loop_untrained=untrained["background_hue"],
+    loop_untrained=at_start["background_hue"],
 )
 
 # %% [markdown]
@@ -322,7 +322,7 @@ chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/t
 
 # %% mystnb={"image": {"alt": "Bars of each latent's score after training on quarter turns, and before training. Background hue is the highest in both."}}
 turn = v2.RandomChoice([v2.RandomRotation((angle, angle)) for angle in (0, 90, 180, 270)])
-chapter.figure(show.factor_scores({"quarter turns": probe(train(turn)), "untrained": untrained}))
+chapter.figure(show.factor_scores({"quarter turns": probe(train(turn)), "untrained": at_start}))
 
 # %% [markdown]
 # ```{solution-end}
