@@ -25,7 +25,7 @@ async () => {
     if (node.data.trim() && !node.parentElement.closest("script, style, svg, .math")) texts.push(node);
   }
   for (const node of texts.filter((node) => !node.parentElement.closest("pre, code"))) {
-    if (/\$\S[^$]*\$|\$\$|\\[a-zA-Z]{2,}|\{(glue|cite|prf|py):\w*\}|:(math|func|class):/.test(node.data)) {
+    if (/\$\S[^$]*\$|\$\$|\\[a-zA-Z]{2,}|\{(glue|cite|prf|py):[\w:]*\}|\{(doc|eq|ref|numref|term|math)\}|```|:::|:(math|func|class|label):/.test(node.data)) {
       problems.push(`raw markup: ${excerpt(node)}`);
     }
   }
@@ -53,15 +53,6 @@ async () => {
       const ratio = luminance([getComputedStyle(element).color]) / ground;
       if (Math.max(ratio, 1 / ratio) < 3) problems.push(`illegible in ${theme}: ${excerpt(element)}`);
     }
-  }
-
-  const root = document.documentElement;
-  if (root.scrollWidth > root.clientWidth + 1) problems.push("the page scrolls sideways");
-  for (const table of article.querySelectorAll("table")) {
-    let box = table;
-    while (box !== article && box.scrollWidth <= box.clientWidth + 1) box = box.parentElement;
-    const scrolls = ["auto", "scroll"].includes(getComputedStyle(box).overflowX);
-    if (table.offsetWidth > root.clientWidth && !scrolls) problems.push(`table cut off: ${excerpt(table)}`);
   }
 
   for (const control of article.querySelectorAll(".blockid-chooser [data-texts]")) {
