@@ -24,7 +24,7 @@ unit: $(VENV)/.dev ## the tests, on two single-threaded workers
 
 smoke: $(VENV)/.dev ## every chapter from nothing, then every page in a browser
 	$(BIN)/blockid build --profile smoke --out _build/smoke
-	BLOCKID_SITE=_build/smoke/html $(BIN)/pytest -rs -m site tests/book
+	BLOCKID_SITE=_build/smoke/html $(BIN)/pytest -n 2 --dist loadfile -rs -m site tests/book
 
 gpu: $(VENV)/.dev ## the GPU tests, both speed targets, then paper runs, all within MINUTES
 	$(BIN)/python -m benchmarks.gpu --minutes $(MINUTES) --device $(or $(DEVICE),auto)

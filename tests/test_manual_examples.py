@@ -141,7 +141,11 @@ def test_a_command_that_is_not_run_is_still_shown(start):
     assert any(is_listed(words, start) for _, words in SHOWN)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if fenced(p, "python")], ids=lambda p: p.stem)
+# The grid of the notebooks page needs exported chapters, so `book/test_manual.py` runs it.
+WITH_PYTHON = [page for page in PAGES if fenced(page, "python") and page.stem != "notebooks"]
+
+
+@pytest.mark.parametrize("page", WITH_PYTHON, ids=lambda page: page.stem)
 def test_the_python_examples_run(page, inputs, request, capsys):
     examples = fenced(page, "python")
     for old, new in SMALLER.get(page.stem, {}).items():

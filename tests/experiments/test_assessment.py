@@ -43,7 +43,7 @@ def leads(*values, bounded=(), evidence="smaller", data="real", profile="laptop"
         for row, score, grade in zip(ROWS, (value, 0.0), (evidence, "smaller"), strict=True):
             status, config = "diverged" if score is None else "ok", {"basis": Basis(grade, data)}
             record = Record.model_construct(
-                experiment="toy", seed=seed, status=status, config=config
+                experiment="toy", seed=seed, status=status, config=config, details={}
             )
             runs.append(Run(row, record))
             if score is not None:

@@ -7,6 +7,7 @@ from blockid.experiments.registry import get_table
 from blockid.papers.content_style.experiments.numerical import EXPERIMENT
 from blockid.papers.content_style.experiments.numerical.claims import CLAIMS
 from blockid.papers.content_style.experiments.numerical.live import live_config, plane_config
+from blockid.results import published
 
 
 def test_a_live_run_is_short_at_laptop_and_otherwise_the_profiles_own():
@@ -42,5 +43,6 @@ def test_the_published_cells_meet_the_claims_and_nothing_is_claimed_without_reco
         return get_table(name).load("paper")
 
     assert {claim.evaluate(load).verdict for claim in CLAIMS} == {"not run"}
-    verdicts = [claim.evaluate(load, "published_mean").verdict for claim in CLAIMS]
-    assert verdicts[:4] == ["holds"] * 4
+    theirs = [c for c in CLAIMS if not any(published.cells(name).empty for name in c.tables)]
+    assert len(theirs) >= 3
+    assert {claim.evaluate(load, "published_mean").verdict for claim in theirs} == {"holds"}
