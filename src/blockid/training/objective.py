@@ -87,7 +87,7 @@ def _build(name: str, factory: Callable[..., Any], *offered: Any) -> Any:
 
 def loss_terms(returned: object) -> dict[str, Tensor]:
     """What an objective returned, checked, and with the total under ``loss``."""
-    terms = dict(returned) if isinstance(returned, Mapping) else {"loss": returned}
+    terms: dict[str, Any] = dict(returned) if isinstance(returned, Mapping) else {"loss": returned}
     for name, term in terms.items():
         if not isinstance(term, Tensor) or term.numel() != 1:
             found = (

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -126,12 +127,16 @@ def _untrained(result: TableResult, load: Loader) -> "pd.Series[float] | float":
     return frame["column"].map(by_column).astype(float)
 
 
+def _load(profile: str, table: str) -> TableResult:
+    return get_table(table).load(profile)
+
+
 def agreement_frame(results: Iterable[TableResult], load: Loader | None = None) -> pd.DataFrame:
     """For each table, the figures of the rule for our means and for the two baselines."""
     rows = {}
     for result in results:
         name = result.table.name.rpartition("/")[2].replace("-", " ").capitalize()
-        stored = load or (lambda table, at=result.profile: get_table(table).load(at))
+        stored = load or partial(_load, result.profile)
         for source, found in beside_baselines(result, stored).items():
             rows[f"{name}: {source}"] = {
                 "mean error": found.mean_error,
