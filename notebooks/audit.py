@@ -10,11 +10,10 @@
 # # Auditing a representation: what did it keep?
 #
 # **Do well-known pretrained networks separate an object's class from everything else?**
-# No. On our rendered scenes, DINOv2's output gives the class with accuracy
+# {glue:text}`answer` On our rendered scenes, DINOv2's output gives the class with accuracy
 # {glue:text}`dino_class:.2f`. But it also gives the background hue with
 # $R^2 =$ {glue:text}`dino_background:.2f`, and the object's height with
-# {glue:text}`dino_height:.2f`, although neither has anything to do with the class. Training makes
-# the class easy to read, and removes little.
+# {glue:text}`dino_height:.2f`, although neither has anything to do with the class.
 #
 # You can ask the same of any encoder, provided that you know the {term}`factors <factor>` behind
 # some of its inputs. An *audit* measures whether its {term}`code` holds *all* of the
@@ -129,6 +128,12 @@ chapter.frame(figures.block_summary(reports))
 layers = chapter.load("content-style/pretrained")
 settings = EXPERIMENT.configure(chapter.profile)
 chapter.glue(
+    answer=chapter.sentence(
+        "No. Training makes the class easy to read, and removes little.",
+        layers.mean("dinov2/output", "class") > layers.mean("untrained/layer4", "class")
+        and min(layers.mean("dinov2/output", name) for name in ("background_hue", "object_z"))
+        > 0.5,
+    ),
     images=settings.images,
     pixels=settings.image_size,
     dino_class=layers.mean("dinov2/output", "class"),

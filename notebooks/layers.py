@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Linear probes and the intermediate layer
 #
-# **When the output lacks some of the content, where has it gone?** Often no further back than one layer, which holds more of the content and more of the style too. A linear probe sees the same pattern as a nonlinear one, but can miss a factor entirely. Of the paper's claims on these two points, {glue:text}`tally:`. Our runs cannot test its guess that too few negatives are to blame.
+# **When the output lacks some of the content, where has it gone?** {glue:text}`answer` {glue:text}`probes` Of the paper's claims on these two points, {glue:text}`tally:`. Our runs cannot test its guess that too few negatives are to blame.
 #
 # This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
 #
@@ -29,6 +29,9 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
+from statistics import fmean
+
+from blockid.data.views import changed_factors
 from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
@@ -103,7 +106,20 @@ chapter.frame(agreement.agreement_frame([linear, inner, inner_linear], chapter.l
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.LAYERS, chapter.load), records=[inner])
-chapter.glue(tally=claims.tally(image_claims.LAYERS, chapter.load))
+gain, missed = inner.grid() - kernel.grid(), kernel.grid() - linear.grid()
+style_gains = [gain.loc[v, f] for v in image_claims.TRANSFORMATIONS for f in changed_factors(v)]
+chapter.glue(
+    tally=claims.tally(image_claims.LAYERS, chapter.load),
+    answer=chapter.sentence(
+        "Often no further back than one layer, which holds more of the content and more of the "
+        "style too.",
+        gain.loc["lt:rotations", "object_z"] > 0.1 and fmean(style_gains) > 0.05,
+    ),
+    probes=chapter.sentence(
+        "A linear probe sees the same pattern as a nonlinear one, but can miss much of a factor.",
+        missed.abs().mean(axis=None) < 0.1 and missed.max(axis=None) > 0.3,
+    ),
+)
 
 # %% [markdown]
 # One predicate fails on the paper's own cells. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.

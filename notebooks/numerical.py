@@ -9,7 +9,7 @@
 # %% [markdown]
 # # The numerical experiment
 #
-# **Does contrastive learning find the content, when we know what the content is?** Yes if the latents are independent, and mostly if they are not. On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.3f`. With dependent latents the style score is high, and controls show that part of it is the encoder's fault.
+# **Does contrastive learning find the content, when we know what the content is?** {glue:text}`answer` On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.3f`. {glue:text}`dependent_answer`
 #
 # This is section 5.1 of {cite:t}`vonkugelgen2021`. Read {doc}`setting` first. The notebook trains four small encoders in under a minute, and reads its tables from {term}`records <record>`.
 
@@ -186,6 +186,17 @@ controls = chapter.load("content-style/numerical-controls")
 independent = ["all-change", "some-change"]
 gap = kernel.grid() - kernel.grid("published_mean")
 chapter.glue(
+    answer=chapter.sentence(
+        "Yes if the latents are independent, and mostly if they are not.",
+        reading.means(kernel, "content").min() > 0.95
+        and reading.means(kernel, "style")[independent].max() < 0.1,
+    ),
+    dependent_answer=chapter.sentence(
+        "With dependent latents the style score is high, and controls show that part of it is "
+        "the encoder's fault.",
+        controls.mean("statistical", "style") > 0.25
+        and controls.mean("causal", "style") > controls.mean("causal", "style_from_content"),
+    ),
     least_content=reading.means(kernel, "content").min(),
     content_gap=gap["content"].abs().max(),
     most_independent_style=abs(reading.means(kernel, "style")[independent].max()),

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Output size and dependence
 #
-# **What if the code has the wrong size, and why does style leak even when it has the right one?** A code that is too small keeps part of the content, and one that is too large fills up with style. For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. {glue:text}`causes` Dependent content alone gives a mean style score of {glue:text}`content_only:.2f`. Dependent *style* alone, with no room to spare, gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
+# **What if the code has the wrong size, and why does style leak even when it has the right one?** {glue:text}`answer` For the leak at the right size, appendix C.1 of {cite:t}`vonkugelgen2021` blames dependent content, which is said to leave the code spare room. {glue:text}`causes` Dependent content alone gives a mean style score of {glue:text}`content_only:.2f`. Dependent *style* alone, with no room to spare, gives {glue:text}`style_only:.2f`, because some combination of style coordinates then hardly changes between the views.
 #
 # Read {doc}`numerical` first; the last part uses generalised eigenvectors. The notebook trains two tiny encoders in a few seconds, and reads the rest from {term}`records <record>`.
 
@@ -73,6 +73,12 @@ sources = chapter.load("content-style/leakage-sources")
 thin = chapter.load("content-style/thin-content")
 spare, steady = (assess(claim, chapter.load) for claim in CAUSES)
 chapter.glue(
+    answer=chapter.sentence(
+        "A code that is too small keeps part of the content, and one that is too large fills up "
+        "with style.",
+        0.1 < sizes.mean("some-change", "content@1") < 0.75
+        and sizes.mean("some-change", "style@10") > 0.75,
+    ),
     causes=chapter.sentence(
         "Our seeds disagree on that cause, and all show a second.",
         spare.reason == "the seeds disagree" and steady.status == "holds",

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Augmentations against latent transformations
 #
-# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. A {term}`latent transformation` keeps the class and drops what it changes. An image {term}`augmentation` is blunter: colour distortion discards hue, and small crops keep little but the background's hue. Our small network's scores lie {glue:text}`error:.2f` from the paper's on average, and an untrained one's {glue:text}`untrained_error:.2f`. Of {glue:text}`cells:` cells, {glue:text}`far:` are off by over 0.3. Its main shortfall is the class under crops with colour distortion, which it recovers only in part. Of the paper's conclusions, {glue:text}`tally:`.
+# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. We compare {term}`latent transformations <latent transformation>` with image {term}`augmentations <augmentation>`. {glue:text}`answer` Our small network's scores lie {glue:text}`error:.2f` from the paper's on average, and an untrained one's {glue:text}`untrained_error:.2f`. Of {glue:text}`cells:` cells, {glue:text}`far:` are off by over 0.3. {glue:text}`shortfall` Of the paper's conclusions, {glue:text}`tally:`.
 #
 # This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`.
 #
@@ -196,6 +196,18 @@ compared = agreement.beside_baselines(full, chapter.load)
 found, untrained = agreement.agreement(full.frame), compared.get("untrained network")
 hardest = "da:crop-small+colour"
 chapter.glue(
+    answer=chapter.sentence(
+        "The former keep the class. The latter are blunter: colour distortion discards hue, and "
+        "small crops keep little but the background's hue.",
+        ours.loc[image_claims.TRANSFORMATIONS, "class"].min() > 0.9
+        and ours.loc["da:colour"].filter(like="hue").max() < 0.25
+        and ours.loc["da:crop-small", "background_hue"] > 0.9
+        and ours.loc["da:crop-small"].drop("background_hue").max() < 0.35,
+    ),
+    shortfall=chapter.sentence(
+        "Under crops with colour distortion it recovers the class only in part.",
+        ours.loc[hardest, "class"] < 0.8,
+    ),
     tally=claims.tally(image_claims.VIEW_CLAIMS, chapter.load),
     error=found.mean_error,
     untrained_error=untrained and untrained.mean_error,
