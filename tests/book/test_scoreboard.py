@@ -154,6 +154,19 @@ def test_a_theorem_holds_only_on_its_own_checks():
     assert "differs" in {line.status for line in status.theorem_lines(results)}
 
 
+@pytest.mark.parametrize(
+    ("loaded", "address"),
+    [((), '"darmois.ipynb"'), (("blockid.book.notices",), '"../notebooks/darmois.html"')],
+)
+def test_a_line_links_to_a_notebook_in_jupyter_and_to_a_page_in_the_book(
+    loaded, address, monkeypatch
+):
+    shell = SimpleNamespace(extension_manager=SimpleNamespace(loaded=loaded))
+    monkeypatch.setattr("IPython.get_ipython", lambda: shell)
+    line = status.Line("A claim.", "darmois", "holds", "proof")
+    assert f"href={address}" in board.Section([line])._repr_html_()
+
+
 def test_a_third_paper_is_judged_by_its_own_rule_and_its_text_stays_text(monkeypatch):
     table = "content-style/table-5"
     third = replace(

@@ -33,7 +33,13 @@ _TEMPLATES = Environment(
 
 
 def _render(macro: str, *arguments: Any) -> str:
-    module = _TEMPLATES.get_template("board.html.j2").make_module({"marks": _MARKS})
+    from IPython import get_ipython  # the command needs no notebook packages
+
+    # Only the build's kernels load this extension. Any other has notebooks beside it, not pages.
+    shell = get_ipython()
+    in_jupyter = shell is not None and "blockid.book.notices" not in shell.extension_manager.loaded
+    values = {"marks": _MARKS, "in_jupyter": in_jupyter}
+    module = _TEMPLATES.get_template("board.html.j2").make_module(values)
     return str(getattr(module, macro)(*arguments))
 
 
