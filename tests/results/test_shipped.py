@@ -15,7 +15,7 @@ from blockid.results import store
 from blockid.results.provenance import git
 
 #: Experiments that still ship records made with uncommitted changes. This list only shrinks.
-TO_RECOMPUTE = {"icm", "maxent", "numerical", "pixels", "vae"}
+TO_RECOMPUTE = {"icm", "pixels", "vae"}
 SHIPPED = {path.parent.name for path in store.shipped_store().glob("*/*.json")}
 
 
