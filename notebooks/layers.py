@@ -36,7 +36,7 @@ from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
-from blockid.papers.content_style.images.reading import each_run
+from blockid.papers.content_style.images.reading import batch_ends, each_run
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
 from blockid.report.profiles import profile_changes, settings_of
@@ -140,9 +140,8 @@ chapter.table("content-style/negatives")
 # %% tags=["remove-input"]
 swept = each_run(negatives)
 few, many = swept["batch_size"].min(), swept["batch_size"].max()
-hot, cool = swept[swept["temperature"] == 1], swept[swept["temperature"] < 1]
-hot_few, hot_many = (hot[hot["batch_size"] == size] for size in (few, many))
-cool_few, cool_many = (cool[cool["batch_size"] == size]["object_z"] for size in (few, many))
+hot, (hot_few, hot_many) = swept[swept["temperature"] == 1], batch_ends(swept, 1)
+cool_few, cool_many = (end["object_z"] for end in batch_ends(swept, 0.3, 0.1))
 needs_both = hot["object_z"].max() < 0.5 and cool_few.max() + 0.1 < cool_many.min()
 chapter.glue(
     blame=chapter.sentence(

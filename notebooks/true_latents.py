@@ -26,7 +26,7 @@ batch_size = None  # pairs in their batches
 # %%
 from blockid.papers.content_style.experiments.latents import EXPERIMENT, LIVE
 from blockid.papers.content_style.figures import images as show
-from blockid.papers.content_style.images.reading import by_seed, each_run
+from blockid.papers.content_style.images.reading import batch_ends, by_seed, each_run
 from blockid.report import notebook
 
 chapter = notebook.start(globals())
@@ -152,11 +152,8 @@ chapter.table("content-style/negatives-latents")
 # %% tags=["remove-input"]
 swept = each_run(negatives)
 few, many = swept["batch_size"].min(), swept["batch_size"].max()
-ends = [
-    swept[(swept["temperature"] == heat) & (swept["batch_size"] == size)]
-    for heat, size in ((1, few), (1, many), (0.3, few), (0.3, many), (0.1, few))
-]
-hot_few, hot_many, warm_few, warm_many, cold_few = (end["object_z"] for end in ends)
+ends = [end for heat in (1, 0.3, 0.1) for end in batch_ends(swept, heat)]
+hot_few, hot_many, warm_few, warm_many, cold_few, _ = (end["object_z"] for end in ends)
 hues_few, hues_many = (end.filter(like="hue").mean(axis=None) for end in ends[:2])
 chapter.glue(few=few, many=many, hot_few=hot_few.min(), hot_many=hot_many.max())
 chapter.glue(cold_few=cold_few.min(), warm_few=warm_few.max(), warm_many=warm_many.min())

@@ -227,6 +227,13 @@ def negatives(result: TableResult) -> Figure:
     return figure
 
 
+def _seeds_and_means(axes: Axes, points: pd.DataFrame, look: int, colour: str, label: str) -> None:
+    """Mark each row's x and y, and join the means of the rows that share an index."""
+    means = points.groupby(level=0).mean()
+    axes.plot(*means.T.values, ("-", "--")[look % 2], c=colour, label=label)
+    axes.plot(*points.T.values, style.MARKERS[look], c=colour, mfc="none")
+
+
 def jitter(result: TableResult, nearest: TableResult) -> Figure:
     """The class and the height by the partners' drift, beside the drift of nearest neighbours."""
     runs, neighbours = each_run(result), each_run(nearest).groupby("views")["drift"].mean()
@@ -235,10 +242,8 @@ def jitter(result: TableResult, nearest: TableResult) -> Figure:
         for axes, factor in zip(column, ("class", "object_z"), strict=True):
             by_scale = runs[runs["views"] == views].groupby("class_scale", sort=False)
             for look, (scale, own) in enumerate(by_scale):
-                means, colour = own.groupby("jitter")[["drift", factor]].mean(), f"C{look}"
-                label = f"one-hot class × {scale:g}"
-                axes.plot(*means.T.values, ("-", "--")[look % 2], c=colour, label=label)
-                axes.plot(own["drift"], own[factor], style.MARKERS[look], c=colour, mfc="none")
+                points = own.set_index("jitter")[["drift", factor]]
+                _seeds_and_means(axes, points, look, f"C{look}", f"one-hot class × {scale:g}")
             drift = neighbours.get(views, np.nan)
             axes.axvline(drift, c=style.CONTROL, ls=":", label="drift of nearest neighbours")
         column[0].set(title=_short(views), ylim=(-0.05, 1.05))
@@ -260,9 +265,8 @@ def ladder(result: TableResult) -> Figure:
     figure, panels = plt.subplots(1, 3, figsize=(style.WIDTH, 3), sharex=True)
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
         for look, (method, own) in enumerate(runs.groupby("method", sort=False)):
-            means, colour = own.groupby("minutes")[name].mean(), style.PALETTE[2 + look]
-            axes.plot(means, ("-", "--")[look % 2], c=colour, label=method)
-            axes.plot(own["minutes"], own[name], style.MARKERS[look], c=colour, mfc="none")
+            points = own.set_index("minutes", drop=False)[["minutes", name]]
+            _seeds_and_means(axes, points, look, style.PALETTE[2 + look], str(method))
         goal = 0 if name == "error" else published_value("content-style/table-6", HARDEST, name)
         axes.axhline(goal, c=style.PUBLISHED, ls=":", lw=1, label="published")
         axes.set(title=title, xlabel="core-minutes", xscale="log")

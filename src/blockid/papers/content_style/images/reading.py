@@ -11,6 +11,7 @@ from blockid.papers.content_style.images.tables import POOLED
 from blockid.results import published
 
 __all__ = [
+    "batch_ends",
     "by_batch_and_temperature",
     "by_seed",
     "control_scores",
@@ -56,6 +57,12 @@ def each_run(result: TableResult) -> pd.DataFrame:
     settings = ["views", "jitter", "class_scale", "batch_size", "temperature", "seed"]
     rows = [r.config | r.details | r.scores["output"] for r in result.records if r.scores]
     return pd.DataFrame(rows, columns=[*settings, "drift", "class", *FACTORS])
+
+
+def batch_ends(runs: pd.DataFrame, *temperatures: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Rows of :func:`each_run` at these temperatures: with the smallest batch, and the largest."""
+    chosen, sizes = runs[runs["temperature"].isin(temperatures)], runs["batch_size"]
+    return chosen[chosen["batch_size"] == sizes.min()], chosen[chosen["batch_size"] == sizes.max()]
 
 
 def rungs(ladder: TableResult) -> pd.DataFrame:
