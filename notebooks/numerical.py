@@ -324,7 +324,20 @@ chapter.frame(gap.shares_left(chapter.load), [suspects])
 ceilings = cell_values(controls, "causal", "style_from_content")
 released = cell_values(suspects, "released code", "style@statistical")
 worst_axes = [cell_values(suspects, "released code", f"worst@{p}").max() for p in gap.DEPENDENT]
+by_run = gap.style_scores(suspects)
+moved = by_run.sub(by_run[gap.BASELINE], axis=0).abs().max()
+longer_worst = [cell_values(suspects, "10× the steps", f"worst@{p}").max() for p in gap.DEPENDENT]
 chapter.glue(
+    longer_moves=moved["10× the steps"],
+    longer=chapter.sentence(
+        "The thin direction of the content stays lost too, so the leak is no passing stage.",
+        moved["10× the steps"] < 0.1 and np.max(longer_worst) < 0.25,
+    ),
+    most_redrawn=by_run["redrawn covariances"].max(),
+    redrawn=chapter.sentence(
+        "Redrawing overshoots: it takes every score far below the published ones.",
+        by_run["redrawn covariances"].max() < gap.published_style()["mean"].min() - 0.2,
+    ),
     gap_verdicts=gap.verdicts(chapter.load),
     least_released=released.min(),
     most_released=released.max(),
@@ -340,9 +353,11 @@ chapter.glue(
 # %% [markdown]
 # {glue:text}`gap_verdicts`
 #
+# Ten times the steps move no seed's style score by more than {glue:text}`longer_moves:.2f`. {glue:text}`longer`
+#
 # With the released code's choices, the seeds of `statistical` score between {glue:text}`least_released:.2f` and {glue:text}`most_released:.2f` for style. {glue:text}`released_leak` These runs are as short as the baseline's, so they do not say what the authors' code gives at its full length.
 #
-# The redrawing is unlikely to lie behind the published table in any case. Over many batches it leaves no two latents correlated, so content would predict nothing of style. The authors [corrected it](https://github.com/ysharma1126/ssl_identifiability/issues/1) when a reader pointed it out, and said that they would update the paper's results.
+# {glue:text}`redrawn` Style then scores at most {glue:text}`most_redrawn:.2f`. Over many batches, redrawing leaves no two latents correlated, so there is no dependence left to test. It is therefore unlikely to lie behind the published table. The authors [corrected it](https://github.com/ysharma1126/ssl_identifiability/issues/1) when a reader pointed it out, and said that they would update the paper's results.
 #
 # Other differences are not tested here. The paper's encoder and batch are larger than ours. And its seeds drew other covariances, which matter: the ceiling of `causal` alone runs from {glue:text}`least_ceiling:.2f` to {glue:text}`most_ceiling:.2f` over our three.
 #

@@ -160,3 +160,10 @@ def test_a_suspect_explains_the_gap_only_if_every_seed_comes_near(monkeypatch):
     assert gap.shares_left(made_up(errors)).iloc[0].tolist() == ["0.45, 0.40", "yes"]
     del errors["shared covariance"]
     assert gap.verdicts(made_up(errors)).startswith("No suspect is shown to explain the gap. In no")
+
+
+def test_style_scores_pair_each_seed_with_its_own_baseline():
+    scores = gap.style_scores(made_up({gap.BASELINE: [0.1, 0.3], "Adam": [0.1, 0.0]})(gap.NAME))
+    moved = scores["Adam"] - scores[gap.BASELINE]
+    assert sorted(moved) == pytest.approx([-0.3, -0.3, 0, 0])
+    assert scores["no whitening"].isna().all()

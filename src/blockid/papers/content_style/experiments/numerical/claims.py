@@ -146,7 +146,8 @@ APPENDIX_C1 = located(
     ),
 )
 
-#: The suspects whose runs are shipped.
-_GAP = located("section 5.1", "numerical#the-gap-in-dependent-style", gap.closes("released code"))
+_GAP = located(
+    "section 5.1", "numerical#the-gap-in-dependent-style", *map(gap.closes, gap.SUSPECTS)
+)
 
 CLAIMS = [*SECTION_5_1, *_GAP, *APPENDIX_C1]

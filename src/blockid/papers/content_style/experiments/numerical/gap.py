@@ -8,7 +8,7 @@ import pandas as pd
 
 from blockid.experiments.assessment import assess
 from blockid.experiments.claims import Claim, Loader, cells
-from blockid.experiments.tables import Job, Table, from_each
+from blockid.experiments.tables import Job, Table, TableResult, from_each
 from blockid.papers.content_style.experiments.numerical import EXPERIMENT
 from blockid.results import published
 from blockid.results.record import Record
@@ -23,6 +23,7 @@ __all__ = [
     "closes",
     "published_style",
     "shares_left",
+    "style_scores",
     "verdicts",
 ]
 
@@ -97,6 +98,15 @@ def published_style() -> pd.DataFrame:
     """The paper's ``mean`` and ``std`` of the style score, for each dependent process."""
     table = published.cells("content-style/section-5.1")
     return table[table["column"] == "style"].set_index("row").loc[list(DEPENDENT), ["mean", "std"]]
+
+
+def style_scores(result: TableResult) -> pd.DataFrame:
+    """A column for the baseline and each suspect, and a row for each process and seed."""
+    scores: dict[str, dict[tuple[str, int], float]] = {row: {} for row in (BASELINE, *SUSPECTS)}
+    for one in result.observations:
+        if one.column in _STYLE:
+            scores[one.row][one.column, one.seed] = one.value
+    return pd.DataFrame(scores, dtype=float)
 
 
 def _share_left(row: str) -> Callable[[pd.DataFrame], float]:
