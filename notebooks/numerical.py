@@ -325,13 +325,15 @@ ceilings = cell_values(controls, "causal", "style_from_content")
 released = cell_values(suspects, "released code", "style@statistical")
 worst_axes = [cell_values(suspects, "released code", f"worst@{p}").max() for p in gap.DEPENDENT]
 by_run = gap.style_scores(suspects)
-moved = by_run.sub(by_run[gap.BASELINE], axis=0).abs().max()
+fall = by_run[gap.BASELINE] - by_run["10× the steps"]
 longer_worst = [cell_values(suspects, "10× the steps", f"worst@{p}").max() for p in gap.DEPENDENT]
 chapter.glue(
-    longer_moves=moved["10× the steps"],
+    least_fall=fall.min(),
+    most_fall=fall.max(),
     longer=chapter.sentence(
-        "The thin direction of the content stays lost too, so the leak is no passing stage.",
-        moved["10× the steps"] < 0.1 and np.max(longer_worst) < 0.25,
+        "So length matters for some draws of the covariances, and hardly at all for others. Every "
+        "long run still misses a direction of the content.",
+        fall.min() < 0.02 and fall.max() > 0.1 and np.max(longer_worst) < 0.25,
     ),
     most_redrawn=by_run["redrawn covariances"].max(),
     redrawn=chapter.sentence(
@@ -353,7 +355,7 @@ chapter.glue(
 # %% [markdown]
 # {glue:text}`gap_verdicts`
 #
-# Ten times the steps move no seed's style score by more than {glue:text}`longer_moves:.2f`. {glue:text}`longer`
+# Ten times the steps lower the style score by between {glue:text}`least_fall:.2f` and {glue:text}`most_fall:.2f`, depending on the seed and the process. {glue:text}`longer`
 #
 # With the released code's choices, the seeds of `statistical` score between {glue:text}`least_released:.2f` and {glue:text}`most_released:.2f` for style. {glue:text}`released_leak` These runs are as short as the baseline's, so they do not say what the authors' code gives at its full length.
 #
