@@ -54,6 +54,38 @@ def test_only_the_grey_encoder_blinds_the_mechanism_to_colour(grey):
     assert torch.equal(model.encode(red).mechanism, model.encode(green).mechanism) == grey
 
 
+@pytest.mark.parametrize("weights", ["paper", "he"])
+def test_only_he_weights_carry_a_signal_through_narrow_layers(weights):
+    data = load_labelled("glyphs", 200)
+    images = torch.from_numpy(data.images[:64]) / 255
+    model, critic = icm.build(icm.EXPERIMENT.configure("smoke", initial_weights=weights), data, CPU)
+    for network in (model.encoder, critic):
+        gain = network.activations(images)[-1].square().mean() / images.square().mean()
+        assert (0.05 < gain < 5) == (weights == "he")
+
+
+def test_he_weights_leave_the_generator_and_a_users_encoder_alone():
+    data, plugin = load_labelled("glyphs", 200), f"{__name__}:linear_encoder"
+    states = []
+    for weights in ("paper", "he"):
+        torch.manual_seed(0)
+        config = icm.EXPERIMENT.configure("smoke", initial_weights=weights, encoder=plugin)
+        states.append(icm.build(config, data, CPU)[0].state_dict())
+    torch.testing.assert_close(*states)
+
+
+def test_he_weights_reach_the_baselines():
+    paper, he = (run(vae, steps=0, initial_weights=name) for name in ("paper", "he"))
+    assert he.scores["code_variance"] > 100 * paper.scores["code_variance"]
+
+
+def test_critic_scale_widens_the_critic_alone():
+    config = icm.EXPERIMENT.configure("smoke", width=4, hidden=32, critic_scale=2)
+    model, critic = icm.build(config, load_labelled("glyphs", 200), CPU)
+    assert model.encoder.dense.weight.shape == (32, 8 * 25)
+    assert critic.dense.weight.shape == (64, 16 * 25)
+
+
 def test_a_vae_that_ignores_its_code_is_marked_collapsed():
     assert run(vae, steps=40).status == "ok"
     assert run(vae, steps=40, method="beta-vae", beta=1e4).status == "collapsed"

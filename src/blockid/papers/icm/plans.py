@@ -9,12 +9,14 @@ from blockid.papers.icm.experiments.settings import SHIFTS, sides
 __all__ = [
     "BASELINES",
     "METHODS",
+    "OWN_OBJECTIVE",
     "RETRAINED",
     "ablation_jobs",
     "cluster_jobs",
     "colour_jobs",
     "count_jobs",
     "frozen_jobs",
+    "own_objective_jobs",
     "search_jobs",
     "separation_jobs",
     "shift_jobs",
@@ -28,6 +30,21 @@ METHODS = ("icm", *BASELINES)
 RETRAINED = ("latent:thickness",)
 
 DEVELOPMENT_SEED = 1000
+
+#: Changes to ``laptop`` under which ICM learns from random weights, with the paper's four ``λ``.
+#: They were chosen by purity on MNIST's validation images, with the development seed.
+OWN_OBJECTIVE: dict[str, Any] = {
+    "warm_steps": 0,
+    "steps": 12_000,
+    "hidden": 256,
+    "initial_weights": "he",
+    "learning_rate": 2e-3,
+    "weight_decay": 1e-2,
+    "critic_scale": 2,
+    "critic_steps": 2,
+    "critic_speed": 0.5,
+}
+
 _SEARCH_SHIFT = {"mnist": "thickness", "fashion-mnist": "darkness", "glyphs": "thickness"}
 
 
@@ -138,6 +155,14 @@ def warm_start_jobs(profile: str) -> list[Job]:
         for seed in range(3 if profile == "paper" else 1)
         for row, changes in _stages(profile).items()
     ]
+
+
+def own_objective_jobs(profile: str) -> list[Job]:
+    """ICM with no warm start, trained for long enough to learn."""
+    short = OWN_OBJECTIVE | {"steps": 4, "hidden": 32, "shifts": ("pixel:slant",)}
+    changes = {"smoke": short, "laptop": OWN_OBJECTIVE}.get(profile, {})
+    seeds = range(2) if profile == "laptop" else _seeds(profile)
+    return [_job(profile, "icm", "ICM objective only", seed=seed, **changes) for seed in seeds]
 
 
 def separation_jobs(profile: str) -> list[Job]:

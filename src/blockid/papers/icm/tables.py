@@ -82,13 +82,17 @@ def _separation(record: Record) -> dict[str, float]:
 
 
 def _table(
-    name: str, title: str, plan: Callable[[str], list[Job]], read: Reader, caveat: str = ""
+    name: str,
+    title: str,
+    plan: Callable[[str], list[Job]],
+    read: Reader,
+    caveat: str = "",
+    reduced: str = "narrower networks, fewer steps, and a warm start for ICM",
 ) -> Table:
     def caveats(profile: str) -> str:
         if profile == "smoke":
             return "Glyphs stand in for the paper's data."
-        reduced = "Reduced runs: narrower networks, fewer steps, and a warm start for ICM."
-        return f"{reduced} {caveat}".strip() if profile == "laptop" else ""
+        return f"Reduced runs: {reduced}. {caveat}".strip() if profile == "laptop" else ""
 
     return Table(f"mechanisms/{name}", title, plan, read, caveats, lambda p: p == "smoke")
 
@@ -157,6 +161,14 @@ TABLES = [
         plans.warm_start_jobs,
         from_each(_stage),
         _FROZEN,
+    ),
+    _table(
+        "own-objective",
+        "ICM from random weights: clusters, and accuracy averaged over the pixel shifts",
+        plans.own_objective_jobs,
+        from_each(_stage),
+        _FROZEN,
+        "narrower networks, fewer steps, and our own optimiser settings",
     ),
     _table(
         "separation",

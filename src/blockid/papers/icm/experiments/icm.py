@@ -21,7 +21,7 @@ from blockid.papers.icm.experiments.environments import Environments, encode_all
 from blockid.papers.icm.experiments.keeping import kept
 from blockid.papers.icm.experiments.settings import SHIFTS, DatasetExperiment, ShiftSettings
 from blockid.papers.icm.models.icm import ICM
-from blockid.papers.icm.models.networks import Critic
+from blockid.papers.icm.models.networks import Critic, scale_up
 from blockid.papers.icm.models.priors import DegeneratePrior, NonDegeneratePrior
 from blockid.papers.icm.training.icm import ICMRecipe, ICMTrainer
 from blockid.papers.icm.training.pseudo_labels import guess_mechanisms
@@ -46,6 +46,7 @@ class ICMConfig(ICMRecipe, ShiftSettings):
     block_size: int = Field(default=1, ge=1, description="length of each mechanism's z_G")
     shared_size: int = Field(default=4, ge=1, description="length of z_T")
     grey_encoder: bool = Field(default=True, description="on Sprites, B.1's second encoder")
+    critic_scale: int = Field(default=1, ge=1, description="multiplies its width and hidden units")
     warm_steps: int = Field(default=0, ge=0, description="steps of the warm start; 0: none")
     warm_images: int = Field(default=20_000, ge=100, description="images that it clusters and sees")
 
@@ -87,11 +88,15 @@ def build(config: ICMConfig, data: LabelledImages, device: torch.device) -> tupl
     """The untrained networks."""
     kind = DegeneratePrior if config.prior == "degenerate" else NonDegeneratePrior
     prior = kind(config.mechanisms, config.block_size, config.shared_size)
-    sizes = data.shape, config.width, config.hidden, make_generator(config.seed, "weights")
-    networks = ICM(prior, *sizes, config.encoder, config.grey_encoder), Critic(*sizes)
-    for network in networks:
+    weights, sizes = make_generator(config.seed, "weights"), (config.width, config.hidden)
+    model = ICM(prior, data.shape, *sizes, weights, config.encoder, config.grey_encoder)
+    width, hidden = (config.critic_scale * size for size in sizes)
+    critic = Critic(data.shape, width, hidden, weights)
+    for network in (model, critic):
+        if config.initial_weights == "he":
+            scale_up(network)
         place(network, device)
-    return networks
+    return model, critic
 
 
 def warm_start(

@@ -12,7 +12,7 @@ from blockid.papers.icm.experiments.environments import encode_all
 from blockid.papers.icm.experiments.icm import environments_for, references
 from blockid.papers.icm.experiments.keeping import kept
 from blockid.papers.icm.experiments.settings import DatasetExperiment, ShiftSettings
-from blockid.papers.icm.models.networks import greyscale
+from blockid.papers.icm.models.networks import greyscale, scale_up
 from blockid.papers.icm.models.vae import VAE
 from blockid.papers.icm.training.pseudo_labels import guess_mechanisms
 from blockid.papers.icm.training.vae import VAERecipe, VAETrainer
@@ -55,6 +55,8 @@ def _compute(config: VAEConfig, context: Context) -> Outcome:
     weights = make_generator(config.seed, "weights")
     sizes = config.latent_size, shape, config.width, config.hidden
     model = VAE(*sizes, weights, config.encoder, config.clusters)
+    if config.initial_weights == "he":
+        scale_up(model)
     place(model, device)
     labels = data.labels[rows]
     if config.clusters:

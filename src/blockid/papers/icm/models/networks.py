@@ -5,6 +5,7 @@ initial weights) these follow the authors' code, as does the generator's leaky R
 tables list as a plain ReLU.
 """
 
+import math
 from itertools import pairwise
 
 import torch
@@ -15,10 +16,11 @@ from blockid.errors import UserError
 from blockid.models import winograd
 from blockid.models.plugged import build_encoder
 
-__all__ = ["Critic", "Decoder", "Encoder", "ImageShape", "greyscale", "make_encoder"]
+__all__ = ["Critic", "Decoder", "Encoder", "ImageShape", "greyscale", "make_encoder", "scale_up"]
 
 ImageShape = tuple[int, int, int]
 SLOPE = 0.2
+_SPREAD = 0.02
 
 
 def greyscale(images: Tensor) -> Tensor:
@@ -39,7 +41,7 @@ def _stage_widths(shape: ImageShape, width: int) -> list[int]:
 def _initialise(network: nn.Module, generator: torch.Generator | None) -> None:
     for layer in network.modules():
         if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
-            nn.init.normal_(layer.weight, std=0.02, generator=generator)
+            nn.init.normal_(layer.weight, std=_SPREAD, generator=generator)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
 
@@ -120,6 +122,19 @@ class Encoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         outputs: Tensor = self.head(self.activations(images)[-1])
         return outputs.float()
+
+
+@torch.no_grad()
+def scale_up(network: nn.Module) -> None:
+    """Give each untrained :class:`Encoder` in ``network`` the weights of He et al. (2015).
+
+    The authors' fixed spread suits their wide layers. In narrow ones, with no norm to restore it,
+    the signal all but vanishes before the output.
+    """
+    for encoder in network.modules():
+        if isinstance(encoder, Encoder):
+            for weight in (p for p in encoder.parameters() if p.ndim > 1):
+                weight *= math.sqrt(2 / weight[0].numel()) / _SPREAD
 
 
 def make_encoder(

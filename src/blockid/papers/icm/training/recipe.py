@@ -24,6 +24,9 @@ class Recipe(Config):
 
     width: int = Field(default=64, ge=1, description="channels of the first convolution")
     hidden: int = Field(default=1024, ge=1, description="units of the dense layer")
+    initial_weights: Literal["paper", "he"] = Field(
+        default="paper", description="of encoders and critic: a spread of 0.02, or by fan-in"
+    )
     batch_size: int = Field(default=64, ge=2)
     steps: int | None = Field(default=None, ge=0, description="None: as many as 200 epochs take")
     learning_rate: float = Field(default=1e-3, gt=0)
