@@ -134,7 +134,7 @@ def scale_up(network: nn.Module) -> None:
     for encoder in network.modules():
         if isinstance(encoder, Encoder):
             for weight in (p for p in encoder.parameters() if p.ndim > 1):
-                weight *= math.sqrt(2 / weight[0].numel()) / _SPREAD
+                weight.mul_(math.sqrt(2 / weight[0].numel()) / _SPREAD)
 
 
 def make_encoder(
