@@ -51,7 +51,7 @@ main_claims(board)
 # |:--|:--|
 # | paper's settings | The runs have the paper's stated settings. |
 # | smaller | The paper's objective, on a smaller network or with a shorter or different schedule. |
-# | assisted | The paper's objective, with an aid that the paper lacks, such as {term}`whitened <whitening>` inputs or a {term}`guide head`. |
+# | assisted | The paper's objective, with an aid that the paper lacks, such as {term}`whitened <whitening>` inputs or a {term}`grey start`. |
 # | another method | Something else does the work, such as a {term}`warm start`. |
 #
 # We chose the recipe for images by how well a few validation runs showed the paper's main findings. Those findings are therefore {doc}`no independent test <views>` of it.

@@ -4,6 +4,7 @@ from blockid.experiments.paper import STAND_IN, Basis, Exhibit, Paper, Theorem, 
 from blockid.papers.content_style.agreement import RULE
 from blockid.papers.content_style.experiments.numerical import claims as numerical
 from blockid.papers.content_style.images import claims as images
+from blockid.papers.content_style.images.recipes import starts_grey
 from blockid.results.record import Record
 
 __all__ = ["PAPER"]
@@ -149,6 +150,8 @@ def _images(record: Record) -> Basis:
         data = "our render of the official scene"
     if record.config["guide_size"] and record.config["objective"] != "supervised":
         return Basis("assisted", data, "a guide head")
+    if starts_grey(record.config):
+        return Basis("assisted", data, "a grey start under colour distortion")
     return Basis("smaller", data)
 
 

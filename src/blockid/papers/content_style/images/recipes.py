@@ -1,6 +1,9 @@
 """The reduced settings that both image experiments use."""
 
-__all__ = ["BRIEF", "HALF", "LAPTOP", "LIVE", "LONG", "PLAIN", "SMOKE"]
+from collections.abc import Mapping
+from typing import Any
+
+__all__ = ["BRIEF", "HALF", "LAPTOP", "LIVE", "LONG", "PLAIN", "SMOKE", "starts_grey"]
 
 #: Settled on the validation split with seed 1000.
 #: It trains the paper's objective alone, and every schedule ends at the paper's value.
@@ -67,3 +70,10 @@ SMOKE = (
         "test_rows": 42,
     }
 )
+
+
+def starts_grey(settings: Mapping[str, Any]) -> bool:
+    """Whether a run with these settings has the grey start, an aid that the paper lacks."""
+    distorted = "colour" in settings["views"] and not settings["augmentation"]
+    unlabelled = settings["objective"] != "supervised"
+    return bool(settings.get("grey_until") and settings["steps"] and distorted and unlabelled)

@@ -5,7 +5,6 @@ from typing import Any
 
 from blockid.experiments.tables import Job
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
-from blockid.papers.content_style.images import earlier_scene
 from blockid.papers.content_style.images.recipes import BRIEF, LONG, PLAIN
 from blockid.papers.content_style.images.tables import causal_table
 
@@ -103,12 +102,8 @@ TABLES = [
     causal_table("ladder", f"{_HEADLINE}, by cost", _ladder, profile=_reduced),
     causal_table("long-run", f"{_HEADLINE}, trained for longer", _long_run),
     causal_table("negatives", "SimCLR by batch size and temperature", _negatives),
-    *earlier_scene.until_replaced(
-        causal_table(
-            "exact-matching", "SimCLR with exactly rendered second views", _exact_matching
-        ),
-        causal_table(
-            "remedies", f"{_HEADLINE}, changing one part of the recipe", _remedies, profile=_reduced
-        ),
+    causal_table("exact-matching", "SimCLR with exactly rendered second views", _exact_matching),
+    causal_table(
+        "remedies", f"{_HEADLINE}, changing one part of the recipe", _remedies, profile=_reduced
     ),
 ]

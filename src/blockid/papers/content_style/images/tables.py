@@ -7,7 +7,7 @@ from blockid.experiments.base import Experiment
 from blockid.experiments.tables import Job, Run, Table, from_each
 from blockid.papers.content_style.experiments import causal3dident, mpi3d
 from blockid.papers.content_style.images import earlier_scene
-from blockid.papers.content_style.images.recipes import HALF
+from blockid.papers.content_style.images.recipes import HALF, starts_grey
 from blockid.results import published
 from blockid.results.comparison import Observation
 from blockid.results.record import Record
@@ -104,6 +104,17 @@ def _stand_in(profile: str) -> str:
     return "No reproduction: reduced runs on our rendered stand-in, not on MPI3D's photographs."
 
 
+def _with_aid(plan: Plan, caveat: Callable[[str], str]) -> Callable[[str], str]:
+    """``caveat``, and the grey start if a planned run has it."""
+
+    def caveats(profile: str) -> str:
+        aided = any(starts_grey(job.config.model_dump()) for job in plan(profile))
+        aid = " Under colour distortion, training begins with grey views, which the paper lacks."
+        return caveat(profile) + aid * aided
+
+    return caveats
+
+
 def causal_table(
     name: str, title: str, plan: Plan, read: Any = None, profile: Callable[[str], str] = str
 ) -> Table:
@@ -112,23 +123,24 @@ def causal_table(
     ``profile`` gives the profile that really runs when one is asked for.
     """
     name, title = f"content-style/{name}", f"Causal3DIdent: {title}"
-    return Table(name, title, plan, read or _layer("output"), lambda p: _reduced(profile(p)))
+    caveat = _with_aid(plan, lambda asked: _reduced(profile(asked)))
+    return Table(name, title, plan, read or _layer("output"), caveat)
 
 
 def _mpi3d_table(name: str, title: str, plan: Plan) -> Table:
-    read = _layer("output")
-    return Table(f"content-style/{name}", f"MPI3D: {title}", plan, read, _stand_in, _is_stand_in)
+    read, caveat = _layer("output"), _with_aid(plan, _stand_in)
+    return Table(f"content-style/{name}", f"MPI3D: {title}", plan, read, caveat, _is_stand_in)
 
 
 def _barlow_twins(name: str, weight: float) -> Table:
     plan = _views(_CAUSAL, name, short=HALF, objective="barlow-twins", redundancy_weight=weight)
     title = f"Barlow Twins with λ = {weight}, class accuracy and kernel R² at the output"
-    return causal_table(name, title, plan, from_each(_pooled))
+    return earlier_scene.until_replaced(causal_table(name, title, plan, from_each(_pooled)))
 
 
 _SIMCLR = _views(_CAUSAL, "table-6", repeated=_rows("table-1"))
 
-TABLES = earlier_scene.until_replaced(
+TABLES = [
     causal_table(
         "table-1",
         "SimCLR, class accuracy and kernel R² at the output, axes pooled",
@@ -149,8 +161,6 @@ TABLES = earlier_scene.until_replaced(
     causal_table(
         "image-controls", "an untrained and a supervised encoder", _controls, _every_layer
     ),
-)
-TABLES += [
     _mpi3d_table("table-12", "SimCLR, kernel R² at the output", _views(_MPI3D, "table-12")),
     _mpi3d_table(
         "table-13",
