@@ -16,7 +16,6 @@ __all__ = [
     "colour_jobs",
     "count_jobs",
     "frozen_jobs",
-    "own_objective_jobs",
     "search_jobs",
     "separation_jobs",
     "shift_jobs",
@@ -44,6 +43,7 @@ OWN_OBJECTIVE: dict[str, Any] = {
     "critic_steps": 2,
     "critic_speed": 0.5,
 }
+_FOR_GLYPHS = {"steps": 3000, "hidden": 64}
 
 _SEARCH_SHIFT = {"mnist": "thickness", "fashion-mnist": "darkness", "glyphs": "thickness"}
 
@@ -117,79 +117,78 @@ def colour_jobs(profile: str) -> list[Job]:
     return _trimmed(profile, jobs)
 
 
+def _own_objective(profile: str, row: str, dataset: str, **changes: Any) -> Job:
+    """ICM from random weights. ``smoke`` is too short to learn that way, and keeps its recipe."""
+    if profile == "laptop":
+        changes = OWN_OBJECTIVE | (_FOR_GLYPHS if dataset == "glyphs" else {}) | changes
+    return _job(profile, "icm", row, dataset=dataset, **changes)
+
+
 def cluster_jobs(profile: str) -> list[Job]:
-    """ICM and k-means on every data set."""
-    jobs = [
-        _job(profile, method, f"{dataset}: {name}", dataset=dataset, seed=seed)
-        for seed in _seeds(profile)
-        for dataset in _datasets(profile, "mnist", "fashion-mnist", "sprites", "glyphs")
-        for method, name in (("icm", "icm"), ("pixels", "k-means"))
-    ]
+    """ICM and k-means on every data set. At ``laptop``, Sprites has a warm start and one seed."""
+    jobs = []
+    for seed in _seeds(profile):
+        for name in _datasets(profile, "mnist", "fashion-mnist", "sprites", "glyphs"):
+            if name != "sprites":
+                jobs.append(_own_objective(profile, f"{name}: icm", name, seed=seed))
+            elif profile == "paper" or seed == 0:
+                jobs.append(_job(profile, "icm", "sprites: icm", dataset=name, seed=seed))
+            jobs.append(
+                _job(profile, "pixels", f"{name}: k-means", dataset=name, seed=seed, shifts=())
+            )
     if profile == "laptop":  # the usual run is too short to learn the Sprites' colours
         longer = {"width": 16, "warm_steps": 2500, "steps": 500, "shifts": ()}
         jobs.append(_job(profile, "icm", "sprites: icm, longer", dataset="sprites", **longer))
-    return _trimmed(profile, jobs)
-
-
-def _stages(profile: str) -> dict[str, dict[str, Any]]:
-    """A profile's recipe, and if it has a warm start, each of its two stages alone."""
-    config = icm.EXPERIMENT.configure(profile)
-    if not config.warm_steps:
-        return {"ICM objective only": {}}
-    # From random weights: the paper's learning rate, and about as much computing as both stages.
-    cold = {"learning_rate": 1e-3, "critic_speed": 1.0, "warm_steps": 0}
-    cold["steps"] = config.step_count(0) + config.warm_steps // 3
-    return {
-        "both stages": {},
-        "warm start only": {"steps": 0, "reference": profile},
-        "ICM objective only": {**cold, "reference": profile},
-    }
+    return sorted(jobs, key=lambda job: job.config.seed)
 
 
 def warm_start_jobs(profile: str) -> list[Job]:
-    """What each stage of training contributes."""
+    """ICM's own objective, our warm start, and what the warm start's guesses give other methods.
+
+    The two VAEs have the warm start's networks and steps. ``paper`` has no warm start.
+    """
     (dataset,) = _datasets(profile, "mnist")
-    pixel = tuple(shift for shift in SHIFTS[dataset] if shift.startswith("pixel:"))
-    return [
-        _job(profile, "icm", row, seed=seed, **(changes and {**changes, "shifts": pixel}))
-        for seed in range(3 if profile == "paper" else 1)
-        for row, changes in _stages(profile).items()
-    ]
-
-
-def own_objective_jobs(profile: str) -> list[Job]:
-    """ICM with no warm start, trained for long enough to learn."""
-    short = OWN_OBJECTIVE | {"steps": 4, "hidden": 32, "shifts": ("pixel:slant",)}
-    changes = {"smoke": short, "laptop": OWN_OBJECTIVE}.get(profile, {})
-    seeds = range(2) if profile == "laptop" else _seeds(profile)
-    return [_job(profile, "icm", "ICM objective only", seed=seed, **changes) for seed in seeds]
+    shifts = tuple(shift for shift in SHIFTS[dataset] if shift.startswith("pixel:"))
+    guesses = icm.EXPERIMENT.configure(profile).mechanisms
+    variants: dict[str, tuple[str, dict[str, Any]]] = {
+        "both stages": ("icm", {}),
+        "warm start only": ("icm", {"steps": 0}),
+        "VAE with the guesses": ("vae", {"latent_size": 20, "clusters": guesses}),
+        "VAE without them": ("vae", {"latent_size": 20}),
+        "the guesses alone": ("pixels", {"clustering": "spectral"}),
+    }
+    jobs = []
+    for seed in _seeds(profile):
+        cold = {"warm_steps": 0, "shifts": shifts} if profile == "smoke" else {}
+        jobs.append(_own_objective(profile, "ICM objective only", dataset, seed=seed, **cold))
+        if profile != "paper":
+            jobs += [
+                _job(profile, method, row, seed=seed, shifts=shifts, **changes)
+                for row, (method, changes) in variants.items()
+            ]
+    return jobs
 
 
 def separation_jobs(profile: str) -> list[Job]:
-    """The same stages on the glyphs, whose factors are known. ``laptop`` adds one longer run."""
-    stages = {
-        row: changes and {**changes, "shifts": ()} for row, changes in _stages(profile).items()
-    }
-    jobs = [
-        _job(profile, "icm", row, dataset="glyphs", seed=seed, **changes)
-        for seed in _seeds(profile)
-        for row, changes in stages.items()
-    ]
-    if profile == "laptop":
-        cold = stages["ICM objective only"]
-        longer = cold | {"dataset": "glyphs", "steps": 10 * cold["steps"]}
-        jobs.append(_job(profile, "icm", "ICM objective only, ten times as long", **longer))
+    """ICM on the glyphs, whose factors are known, from random weights and after a warm start."""
+    jobs = []
+    for seed in _seeds(profile):
+        cold = {"warm_steps": 0, "shifts": ()} if profile == "smoke" else {}
+        jobs.append(_own_objective(profile, "ICM objective only", "glyphs", seed=seed, **cold))
+        if profile != "paper":
+            jobs.append(_job(profile, "icm", "both stages", dataset="glyphs", seed=seed, shifts=()))
     return jobs
 
 
 def count_jobs(profile: str) -> list[Job]:
     """Appendix B.4: fewer and more mechanisms than the profile's, at one seed."""
+    (dataset,) = _datasets(profile, "mnist")
     usual = icm.EXPERIMENT.configure(profile).mechanisms
     return [
-        _job(
+        _own_objective(
             profile,
-            "icm",
             str(count),
+            dataset,
             mechanisms=count,
             **({} if count == usual else {"shifts": ()}),
         )

@@ -22,6 +22,7 @@ _RETRAINING = (
     "columns only the classifier is restricted."
 )
 _FROZEN = "Only the classifier is restricted to the training range."
+_OWN = "narrower networks, fewer steps, and our own optimiser settings"
 
 
 def _distances(runs: Sequence[Run], kind: str, drop: float) -> Iterator[Observation]:
@@ -64,7 +65,7 @@ def _clusters(record: Record) -> dict[str, float]:
 
 
 def _stage(record: Record) -> dict[str, float]:
-    cells = _clusters(record)
+    cells = _clusters(record) if "purity" in record.scores else {}
     for quantity in ("in_range", "shifted"):
         shifts = [shift for shift in record.config["shifts"] if shift.startswith("pixel:")]
         values = np.array([record.scores[f"{shift}/{quantity}"] for shift in shifts], dtype=float)
@@ -153,27 +154,35 @@ TABLES = [
         _search,
         _FROZEN,
     ),
-    _table("clusters", "Mechanisms against classes", plans.cluster_jobs, from_each(_clusters)),
-    _table("count", "Clusters by the number of mechanisms", plans.count_jobs, from_each(_clusters)),
     _table(
-        "warm-start",
-        "Each stage of training alone: clusters, and accuracy averaged over the pixel shifts",
-        plans.warm_start_jobs,
-        from_each(_stage),
-        _FROZEN,
+        "clusters",
+        "Mechanisms against classes",
+        plans.cluster_jobs,
+        from_each(_clusters),
+        "On Sprites alone, ICM has a warm start.",
+        _OWN,
     ),
     _table(
-        "own-objective",
-        "ICM from random weights: clusters, and accuracy averaged over the pixel shifts",
-        plans.own_objective_jobs,
+        "count",
+        "Clusters by the number of mechanisms",
+        plans.count_jobs,
+        from_each(_clusters),
+        reduced=_OWN,
+    ),
+    _table(
+        "warm-start",
+        "With and without a warm start: clusters, and accuracy averaged over the pixel shifts",
+        plans.warm_start_jobs,
         from_each(_stage),
-        _FROZEN,
-        "narrower networks, fewer steps, and our own optimiser settings",
+        f"The first row trains far longer than the others. {_FROZEN}",
+        _OWN,
     ),
     _table(
         "separation",
         "Glyphs: R² of a figure's own parameter and of the shared factors, from each block",
         plans.separation_jobs,
         from_each(_separation),
+        "The row of both stages has a warm start.",
+        _OWN,
     ),
 ]
