@@ -32,7 +32,7 @@ _TITLES = {
     "search": "Choosing the baselines' settings",
     "clusters": "How well the mechanisms match the classes",
     "count": "Fewer and more mechanisms",
-    "warm-start": "What each stage of training contributes",
+    "warm-start": "What our warm start contributes",
     "separation": "Whether a mechanism's own block and the shared one stay apart",
 }
 

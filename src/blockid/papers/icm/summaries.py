@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from blockid.config import Config
 from blockid.experiments.base import Experiment
 from blockid.experiments.tables import Run, TableResult
 from blockid.papers.icm.evaluation.shifts import BAND_WIDTH, Curve
@@ -26,7 +27,6 @@ __all__ = [
     "correlation_frame",
     "dataset_changes",
     "findings",
-    "lead_sources",
     "pooled_curves",
     "reach",
     "record_of",
@@ -34,6 +34,15 @@ __all__ = [
     "scores",
     "seed_leads",
 ]
+
+_STAGES = {
+    "cold": "ICM objective only",
+    "both": "both stages",
+    "warm": "warm start only",
+    "guided": "VAE with the guesses",
+    "unguided": "VAE without them",
+    "guesses": "the guesses alone",
+}
 
 
 def record_of(result: TableResult, row: str) -> Record | None:
@@ -88,31 +97,13 @@ def findings(
     }
     start = record_of(stages, "both stages")
     found["guess_purity"] = start.scores.get("guess_purity", math.nan) if start else math.nan
-    rows = {"both": "both stages", "warm": "warm start only", "cold": "ICM objective only"}
-    rows["long"] = "ICM objective only, ten times as long"
-    for short, row in rows.items():
+    for short, row in (_STAGES | {"long": _STAGES["cold"]}).items():
         found[f"{short}_purity"] = stages.mean(row, "purity")
         found[f"{short}_shifted"] = stages.mean(row, "accuracy_shifted")
         found[f"{short}_glyphs"] = separation.mean(row, "purity")
         for column in ("own from zG", "own from zT", "shared from zG", "shared from zT"):
             found[f"{short}_{column.replace(' from z', '_')}"] = separation.mean(row, column)
     return found
-
-
-def lead_sources(stages: TableResult, shifted: TableResult) -> dict[str, float]:
-    """Mean accuracy under the pixel shifts, for each stage of ICM and for the ``plain`` VAE.
-
-    The VAE's is for the data set and the seeds on which the stages were run.
-    """
-    rows = {"cold": "ICM objective only", "warm": "warm start only", "both": "both stages"}
-    wanted = {(record.config["dataset"], record.seed) for record in stages.records}
-    plain = [
-        o.value
-        for o in shifted.observations
-        if o.row == "vae" and (o.column.partition(":")[0], o.seed) in wanted
-    ]
-    found = {name: stages.mean(row, "accuracy_shifted") for name, row in rows.items()}
-    return found | {"plain": float(np.mean(plain)) if plain else math.nan}
 
 
 def seed_leads(result: TableResult, column: str, first: str, second: str) -> list[float]:
@@ -124,12 +115,20 @@ def seed_leads(result: TableResult, column: str, first: str, second: str) -> lis
     return [ours[seed] - theirs[seed] for seed in sorted(ours.keys() & theirs.keys())]
 
 
-def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
-    """What ``laptop`` changes, with a column for each of the paper's data sets."""
+def dataset_changes(experiment: Experiment[Any], result: TableResult | None = None) -> pd.DataFrame:
+    """What ``laptop`` changes, with a column for each of the paper's data sets.
+
+    Given a table, these are the settings of its first run on each.
+    """
+
+    def configure(dataset: str, profile: str) -> Config:
+        jobs = result.table.plan(profile) if result else []
+        configs = (job.config for job in jobs if job.experiment is experiment)
+        found = (config for config in configs if config.model_dump()["dataset"] == dataset)
+        return next(found, experiment.configure(profile, dataset=dataset))
+
     frames = {
-        dataset: profile_changes(
-            experiment, configure=partial(experiment.configure, dataset=dataset)
-        )
+        dataset: profile_changes(experiment, configure=partial(configure, dataset))
         for dataset in ("mnist", "fashion-mnist", "sprites")
     }
     paper = pd.concat(frames.values())["paper"].groupby(level=0, sort=False).first()

@@ -134,9 +134,17 @@ def mechanism_counts(record: Record | None) -> Figure:
     return figure
 
 
-def stages(result: TableResult, levels: Mapping[str, float] | None = None) -> Figure:
-    """Validation purity while the ICM objective trains, and some named ``levels`` to compare."""
-    runs = [run for run in result.runs if run.record.curves.get("purity")]
+def stages(
+    result: TableResult,
+    levels: Mapping[str, float] | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> Figure:
+    """Validation purity while the ICM objective trains, and some named ``levels`` to compare.
+
+    ``labels`` chooses the rows to draw, and names them.
+    """
+    labels = labels or {row: NAMES.get(row, row) for row, _ in result.runs}
+    runs = [run for run in result.runs if run.row in labels and run.record.curves.get("purity")]
     if not runs:
         return placeholder()
     figure, axes = plt.subplots(figsize=(0.75 * style.WIDTH, 2.8))
@@ -144,7 +152,7 @@ def stages(result: TableResult, levels: Mapping[str, float] | None = None) -> Fi
     for row, record in runs:
         steps = np.array([0, *record.curves["probe_step"]], dtype=float)
         purity = np.array([record.scores.get("start_purity"), *record.curves["purity"]], float)
-        index, label = rows.index(row), NAMES.get(row, row) if record.seed == 0 else None
+        index, label = rows.index(row), labels[row] if record.seed == 0 else None
         axes.plot(steps, purity, color=f"C{index}", marker=style.MARKERS[index], label=label)
     for (label, level), line in zip((levels or {}).items(), ("--", ":", "-."), strict=False):
         axes.axhline(level, color=style.CONTROL, ls=line, label=label)
