@@ -118,7 +118,7 @@ chapter.glue(
 #
 # ## What `laptop` changes
 #
-# All three models use the recipe of {doc}`mechanisms`, {term}`warm start` included, and learn from images of every score: only the trees are restricted. The `paper` {term}`profile` has no warm start, and retrains each model without the 4s and 9s that lie outside the range.
+# All three models begin with the {term}`warm start` of {doc}`mechanisms`, and learn from images of every score: only the trees are restricted. The `paper` {term}`profile` has no warm start, and retrains each model without the 4s and 9s that lie outside the range.
 #
 # ## Exercises
 #

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Independent causal mechanisms
 #
-# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Our `laptop` runs begin with a label-free {term}`warm start`, which the paper does not have. Its first guesses, from clustering pixels, already have a purity of {glue:text}`guess_purity:.2f`, and the paper's objective alone reaches {glue:text}`cold_purity:.2f` in the same time. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Those are reduced runs of the paper's own objective, from random weights. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
 #
 # This is the model of independent causal mechanisms (ICM) of {cite:t}`wang2022`. It helps to know what a generative adversarial network (GAN) is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
 
@@ -20,7 +20,7 @@ device = "auto"  # cpu, cuda, mps or auto
 recompute = False  # train even if a record exists
 mechanisms = None  # number of mechanisms K in the live run; None is the true four
 steps = None  # its steps of the ICM objective; None is a short run at laptop
-warm_steps = None  # its steps of warm start; 0 starts from random weights
+warm_steps = None  # its steps of our warm start; None is none, except at smoke
 encoder = None  # your own encoder, as module:callable
 loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
@@ -137,7 +137,7 @@ print(f"recovery {recovery:.2f}, reconstruction {reconstruction:.2f}, penalty {p
 #
 # A {term}`traversal` fixes a mechanism, sweeps one coordinate from −2.33 to 2.33 with the others at zero, and draws what the generator makes. The table scores held-out images by purity and by the normalised mutual information (`nmi`) of mechanism and class. Both are one for a perfect sorting.
 
-# %% mystnb={"image": {"alt": "Three grids of generated glyphs, one row for each learned mechanism. Each row shows one kind of figure, which changes gradually from left to right."}, "figure": {"caption": "What each learned mechanism draws, after a few seconds of training that begin with a warm start. A title names the true factor that a shared coordinate follows best, if it follows one.", "name": "fig-mechanisms-live"}}
+# %% mystnb={"image": {"alt": "Three grids of generated glyphs, one row for each learned mechanism. Each row shows one kind of figure, which changes gradually from left to right."}, "figure": {"caption": "What each learned mechanism draws, after a few seconds of training from random weights. A title names the true factor that a shared coordinate follows best, if it follows one.", "name": "fig-mechanisms-live"}}
 glyphs = {"dataset": "glyphs", "shifts": ()}
 changes = {"mechanisms": mechanisms, "steps": steps, "warm_steps": warm_steps}
 changes |= {"encoder": encoder, "loss": loss, "augmentation": augmentation}
@@ -158,18 +158,39 @@ chapter.frame(summaries.scores({"live run": live}, "purity", "nmi", "clusters_in
 clusters = chapter.load("mechanisms/clusters")
 chapter.table("mechanisms/clusters")
 
-# %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. Most columns have one dark cell; a few share two similar digits."}, "figure": {"caption": "Most mechanisms claim a single digit, and some digits are split between mechanisms. MNIST, seed 0.", "name": "fig-mechanisms-counts"}}
+# %% mystnb={"image": {"alt": "Purity against steps, with a line for each seed. Each rises steeply to about the level of k-means, then slowly, and ends below a line at five sixths."}, "figure": {"caption": "The paper's objective finds most of its clusters early, and then refines them slowly. Purity on MNIST's validation images, with a line for each seed. An exercise below derives the upper level.", "name": "fig-mechanisms-stages"}}
+levels = {"best with equal mechanisms": 5 / 6, "k-means": clusters.mean("mnist: k-means", "purity")}
+chapter.figure(show.stages(clusters, levels, {"mnist: icm": "ICM"}), records=[clusters])
+
+# %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. About half the columns have one dark cell; the others share two similar digits."}, "figure": {"caption": "Many mechanisms claim a single digit, but 4 and 9 share theirs. MNIST, seed 0.", "name": "fig-mechanisms-counts"}}
 mnist = summaries.record_of(clusters, "mnist: icm")
 chapter.figure(show.mechanism_counts(mnist), records=filter(None, [mnist]))
 
+# %% tags=["remove-input"]
+found = summaries.findings(
+    clusters, chapter.load("mechanisms/warm-start"), chapter.load("mechanisms/separation")
+)
+chapter.glue(**found)
+leads = summaries.seed_leads(clusters, "purity", "mnist: icm", "mnist: k-means")
+learned = min(leads, default=0) > 0.02
+chapter.guard(
+    {
+        "ICM sorts MNIST better than k-means in every seed.": learned,
+        "Its purity ends below five sixths.": found["mnist_icm"] < 5 / 6,
+        "4 and 9 are the digits that share mechanisms most.": summaries.most_mixed(mnist) == (4, 9),
+    }
+)
+
 # %% [markdown]
+# Two things hold the purity down. The prior draws all mechanisms equally often, and fifteen equal parts cannot each lie within one of ten equal classes. And the objective asks only that the encoder can tell the mechanisms apart on *generated* images. A mechanism that draws both 4s and 9s satisfies it, provided that no other draws the same ones.
+#
 # ## Traversals
 #
 # These are our versions of the paper's Figures 11 to 13. Each shows seed 0, whether or not another seed looks better.
 #
 # ### MNIST
 
-# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each digit changes in its own way. In the others, all rows change together in slant, width or thickness."}, "figure": {"caption": "Each panel sweeps one coordinate for every mechanism. A title gives the pixel measure that the coordinate follows best on real images, if it follows one. At laptop the warm start sets these axes. Trained on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
+# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each digit changes in its own way. In the others, all rows change together in slant, width or thickness."}, "figure": {"caption": "Each panel sweeps one coordinate for every mechanism. A title gives the pixel measure that the coordinate follows best on real images, if it follows one. Trained on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
 chapter.figure(show.traversals(mnist), records=filter(None, [mnist]))
 
 # %% [markdown]
@@ -179,7 +200,7 @@ chapter.figure(show.traversals(mnist), records=filter(None, [mnist]))
 chapter.frame(summaries.correlation_frame(mnist), filter(None, [mnist]))
 
 # %% [markdown]
-# No coordinate is a pure factor, and nothing in {eq}`eq-mechanisms-objective` asks for one: rotating $z_T$ changes neither the prior nor the squared error. The paper's own names for its coordinates, such as "width and rotation", describe mixtures too. In our runs the warm start sets the axes, and orders them by how many pixels they move.
+# No coordinate is a pure factor, and nothing in {eq}`eq-mechanisms-objective` asks for one: rotating $z_T$ changes neither the prior nor the squared error. The paper's own names for its coordinates, such as "width and rotation", describe mixtures too.
 #
 # ### Fashion-MNIST
 
@@ -222,53 +243,50 @@ chapter.table("mechanisms/count")
 chapter.table("mechanisms/separation")
 
 # %% [markdown]
-# The label is recovered, with purity {glue:text}`both_glyphs:.2f`, though the glyphs are easy enough for k-means too. The blocks are not separated. A figure's own parameter scores {glue:text}`both_own_G:.2f` from $\hat z_G$, where it belongs, and {glue:text}`both_own_T:.2f` from $\hat z_T$, where it does not. Thickness and slant reach $\hat z_G$ with {glue:text}`both_shared_G:.2f`.
+# The label is recovered from random weights, with purity {glue:text}`cold_glyphs:.2f`, though the glyphs are easy enough for k-means too. The blocks are not separated. A figure's own parameter scores {glue:text}`cold_own_G:.2f` from $\hat z_G$, where it belongs, and {glue:text}`cold_own_T:.2f` from $\hat z_T$, where it does not. Thickness and slant reach $\hat z_G$ with {glue:text}`cold_shared_G:.2f`. The second row begins with the warm start of the next section, and its blocks mix too. These are short runs, but they agree with the theory: nothing in the objective says which block a factor should use.
 #
-# Is that the warm start's doing? The paper's objective alone needs longer to find the label, but gets there: the last row reaches a purity of {glue:text}`long_glyphs:.2f` from random weights. Its blocks mix too, with the own parameter at {glue:text}`long_own_G:.2f` from $\hat z_G$ and {glue:text}`long_own_T:.2f` from $\hat z_T$. These are short runs, but they agree with the theory: nothing in the objective says which block a factor should use.
+# ## Our variant: a warm start
 #
-# ## What `laptop` changes
+# From random weights, the adversarial game is slow to find the mechanisms. Our {term}`warm start`, which the paper lacks, takes a short cut. It guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder (VAE) with the same prior ({py:class}`~blockid.papers.icm.training.warm_start.WarmStart`). Then it discards the guesses and trains briefly on {eq}`eq-mechanisms-objective`. No stage sees a label.
 #
-# The `paper` {term}`profile` has the settings of appendix B.2, and no warm start. The `laptop` profile differs in these:
+# Is what it gains ICM's, or the guesses'? We give the same guesses to an ordinary VAE, and to a classifier that sees nothing else. The last two columns are a classifier's accuracy on MNIST, before and {doc}`after a shift <shifts>` in thickness, width or slant.
 
 # %%
-chapter.frame(summaries.dataset_changes(EXPERIMENT))
-
-# %% [markdown]
-# One change is more than a saving. From random weights, the adversarial game is slow to find the mechanisms. So `laptop` first guesses them by spectral clustering of the pixels, and trains $G$ and $E$ as a conditional variational autoencoder with the same prior ({py:class}`~blockid.papers.icm.training.warm_start.WarmStart`). Then it discards the guesses and trains on {eq}`eq-mechanisms-objective` with the paper's weights, and with a critic that learns faster than the generator. No stage sees a label, though we chose the recipe by purity on validation images, with a seed that no table uses. To see what each stage contributes on MNIST, we run each alone.
-
-# %%
-stages = chapter.load("mechanisms/warm-start")
 chapter.table("mechanisms/warm-start")
 
-# %% mystnb={"image": {"alt": "Purity against steps. The run with a warm start begins high and stays there. The run without it stays low."}, "figure": {"caption": "The warm start finds the clusters, and the ICM objective keeps them. From random weights, the same amount of computing is not enough.", "name": "fig-mechanisms-stages"}}
-chapter.figure(show.stages(stages), records=[stages])
-
-# %% tags=["remove-cell"]
-found = summaries.findings(clusters, stages, chapter.load("mechanisms/separation"))
-borrowed = found["cold_purity"] < found["mnist_kmeans"] < found["warm_purity"]
-borrowed &= found["both_purity"] < found["warm_purity"] + 0.02
-mixed = min(found["both_own_T"], found["long_own_T"]) > 0.25
-answer = "Ours does, but a first stage of our own does the sorting, and not the paper's objective."
-apart = "On data whose true factors we know, our runs do not keep them apart."
-chapter.glue(
-    **found, answer=chapter.sentence(answer, borrowed), apart=chapter.sentence(apart, mixed)
-)
-
 # %% tags=["remove-input"]
-ahead = {name: found[f"{name}_icm"] > found[f"{name}_kmeans"] for name in ("mnist", "fashion")}
+guided = [found[f"{row}_shifted"] for row in ("both", "warm", "guided", "guesses")]
+mixed = min(found["cold_own_T"], found["both_own_T"]) > 0.25
+answer = "Largely, and better than k-means does."
+apart = "On data whose true factors we know, our runs do not keep them apart."
+chapter.glue(answer=chapter.sentence(answer, learned), apart=chapter.sentence(apart, mixed))
 chapter.guard(
     {
-        "The warm start finds the clusters, and the paper's objective alone does not.": borrowed,
-        "The blocks mix on the glyphs, with or without the warm start.": mixed,
-        "A long run from random weights finds the glyphs' label.": found["long_glyphs"] > 0.9,
-        "The mechanisms beat k-means on digits and clothes.": all(ahead.values()),
-        "They do not beat it on Sprites.": found["sprites_icm"] <= found["sprites_kmeans"],
+        "ICM finds the glyphs' label from random weights.": found["cold_glyphs"] > 0.9,
+        "The warm start is purer than ICM alone.": found["both_purity"] > found["cold_purity"],
+        "Every method with the guesses is about as robust.": max(guided) - min(guided) < 0.03,
+        "They lead the VAE without guesses by far.": min(guided) > found["unguided_shifted"] + 0.1,
+        "ICM does not beat k-means on Sprites.": found["sprites_icm"] <= found["sprites_kmeans"],
     }
 )
 
 # %% [markdown]
-# The guesses themselves have a purity of {glue:text}`guess_purity:.2f`, on the training images that they cluster. On held-out images the warm start alone reaches {glue:text}`warm_purity:.2f`, and both stages {glue:text}`both_purity:.2f`. A classifier's {doc}`accuracy under shift <shifts>` is {glue:text}`warm_shifted:.2f` and {glue:text}`both_shifted:.2f`. So **the `laptop` results are the warm start's, and do not test the paper's method**, whose adversarial training here runs briefly and at a low learning rate. Alone, and for about the same computing, that training reaches a purity of {glue:text}`cold_purity:.2f` and an accuracy of {glue:text}`cold_shifted:.2f`. That is one seed of hundreds of steps, where the `paper` profile takes tens of thousands. We have not run that profile to the end.
+# The warm start reaches a purity of {glue:text}`both_purity:.2f`, against {glue:text}`cold_purity:.2f` for the paper's objective alone. But **the gain belongs to the guesses**. Alone they have a purity of {glue:text}`guesses_purity:.2f`, and a classifier that knows nothing but an image's guess scores {glue:text}`guesses_shifted:.2f` under shift. ICM with both stages scores {glue:text}`both_shifted:.2f`. The guesses lift an ordinary VAE from {glue:text}`unguided_shifted:.2f` to {glue:text}`guided_shifted:.2f`. So a run with a warm start is no test of the paper's method, and the book labels every one.
 #
+# ## What `laptop` changes
+#
+# The `paper` {term}`profile` has the settings of appendix B.2. We have not run it to the end. The runs in this chapter's first table differ from it in these:
+
+# %%
+chapter.frame(summaries.dataset_changes(EXPERIMENT, clusters))
+
+# %% [markdown]
+# The objective and its four weights are the paper's. We chose the sizes and the optimiser's settings by purity on MNIST's validation images, with a seed that no table uses. {doc}`shifts` and {doc}`degenerate_prior` use the warm start, with these settings:
+
+# %% tags=["hide-output"]
+chapter.frame(summaries.dataset_changes(EXPERIMENT))
+
+# %% [markdown]
 # {doc}`../book/manual/mechanisms` lists the settings that the appendix leaves open, and how to run the model yourself.
 #
 # ## Exercises
@@ -309,7 +327,8 @@ chapter.figure(show.traversals(few), records=[few])
 # ## Recap
 #
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
-# - At `laptop`, a label-free warm start finds mechanisms that follow the classes better than k-means does on digits and clothes, though not on Sprites. That is no test of the paper's training.
+# - From random weights, its objective sorts MNIST with a purity of {glue:text}`mnist_icm:.2f` in our reduced runs, against {glue:text}`mnist_kmeans:.2f` for k-means.
+# - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
 # - Shared coordinates show slant, width and thickness, as mixtures that the objective cannot tell apart.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

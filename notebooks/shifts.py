@@ -156,19 +156,21 @@ chapter.frame(ranking.ranking(pixel), pixel.values())
 # %% [markdown]
 # ## Whose lead is it?
 #
-# {doc}`mechanisms` trains each stage of our ICM alone. On MNIST with seed 0, the mean accuracy under the neutral shifts is {glue:text}`cold:.2f` for ICM's objective alone, {glue:text}`plain:.2f` for the VAE, {glue:text}`warm:.2f` for the warm start alone, and {glue:text}`both:.2f` for both stages. {glue:text}`whose` It clusters the pixels and trains on those clusters, which no baseline is given. The {doc}`scoreboard <scoreboard>` counts runs with a warm start as another method, which does not test the paper's claim.
+# Our warm start clusters the pixels and trains on those guesses, which no baseline above is given. {doc}`mechanisms` hands them out. On MNIST, the mean accuracy under the neutral shifts is {glue:text}`both:.2f` for ICM with the warm start, {glue:text}`guided:.2f` for a VAE with the same guesses, and {glue:text}`unguided:.2f` for that VAE without them. {glue:text}`whose` The {doc}`scoreboard <scoreboard>` counts runs with a warm start as another method, which does not test the paper's claim.
+#
+# From random weights, ICM's own objective scores {glue:text}`cold:.2f`. That run takes many more steps than the VAE's, so the two do not rank the methods.
 
 # %% tags=["remove-cell"]
 stages = chapter.load("mechanisms/warm-start")
-sources = summaries.lead_sources(stages, chapter.load("mechanisms/shifted-pixel"))
-borrowed = sources["cold"] < sources["plain"] < sources["warm"]
+sources = {name: stages.mean(row, "accuracy_shifted") for name, row in summaries.STAGES.items()}
+borrowed = sources["guided"] - sources["unguided"] > 0.8 * (sources["both"] - sources["unguided"]) > 0
 chapter.glue(
     **sources,
     answer=chapter.sentence(
         "Our runs cannot say: the lead that they show comes from a first stage of our own.",
         borrowed,
     ),
-    whose=chapter.sentence("So the lead is the warm start's.", borrowed),
+    whose=chapter.sentence("So nearly all of the lead is the warm start's.", borrowed),
 )
 
 # %% [markdown]

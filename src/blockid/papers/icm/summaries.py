@@ -20,6 +20,7 @@ from blockid.report.profiles import profile_changes
 from blockid.results.record import Record
 
 __all__ = [
+    "STAGES",
     "best_measure",
     "by_shift",
     "chosen_coordinates",
@@ -27,6 +28,7 @@ __all__ = [
     "correlation_frame",
     "dataset_changes",
     "findings",
+    "most_mixed",
     "pooled_curves",
     "reach",
     "record_of",
@@ -35,7 +37,8 @@ __all__ = [
     "seed_leads",
 ]
 
-_STAGES = {
+#: The rows of the table ``mechanisms/warm-start``, by the names that the prose gives their cells.
+STAGES = {
     "cold": "ICM objective only",
     "both": "both stages",
     "warm": "warm start only",
@@ -97,13 +100,23 @@ def findings(
     }
     start = record_of(stages, "both stages")
     found["guess_purity"] = start.scores.get("guess_purity", math.nan) if start else math.nan
-    for short, row in (_STAGES | {"long": _STAGES["cold"]}).items():
+    for short, row in (STAGES | {"long": STAGES["cold"]}).items():
         found[f"{short}_purity"] = stages.mean(row, "purity")
         found[f"{short}_shifted"] = stages.mean(row, "accuracy_shifted")
         found[f"{short}_glyphs"] = separation.mean(row, "purity")
         for column in ("own from zG", "own from zT", "shared from zG", "shared from zT"):
             found[f"{short}_{column.replace(' from z', '_')}"] = separation.mean(row, column)
     return found
+
+
+def most_mixed(record: Record | None) -> tuple[int, int] | None:
+    """The two classes that overlap most, in images that a common mechanism claims."""
+    if record is None:
+        return None
+    counts = np.array(record.details["counts"])
+    overlap = np.triu(np.minimum(counts[:, :, None], counts[:, None, :]).sum(axis=0), 1)
+    first, second = np.unravel_index(overlap.argmax(), overlap.shape)
+    return int(first), int(second)
 
 
 def seed_leads(result: TableResult, column: str, first: str, second: str) -> list[float]:
