@@ -152,7 +152,7 @@ chapter.frame(summaries.scores({"live run": live}, "purity", "nmi", "clusters_in
 #
 # ## Are the mechanisms the classes?
 #
-# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters.
+# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. On MNIST and the glyphs, ICM learns from random weights. On Fashion-MNIST and Sprites it begins with a {term}`warm start` of our own, which a later section examines.
 
 # %%
 clusters = chapter.load("mechanisms/clusters")
@@ -204,7 +204,7 @@ chapter.frame(summaries.correlation_frame(mnist), filter(None, [mnist]))
 #
 # ### Fashion-MNIST
 
-# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "The coordinates change a garment's brightness, width and outline. Here each mechanism has two of its own, and five are shared. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
+# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "The coordinates change a garment's brightness, width and outline. Here each mechanism has two of its own, and five are shared. At laptop the warm start sets these axes. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
 fashion = summaries.record_of(clusters, "fashion-mnist: icm")
 chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 
@@ -213,7 +213,7 @@ chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 #
 # These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
 
-# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, hair, skin and clothes change colour."}, "figure": {"caption": "In the paper's Figure 13 each row is one action. Ours are not, though the shared coordinates change colour. At laptop this is the table's longer run, since the usual one does not learn the colours. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
+# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, hair, skin and clothes change colour."}, "figure": {"caption": "In the paper's Figure 13 each row is one action. Ours are not, though the shared coordinates change colour. At laptop this is the table's longer run, with a warm start, since the usual one does not learn the colours. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
 longer = summaries.record_of(clusters, "sprites: icm, longer")
 sprites = longer or summaries.record_of(clusters, "sprites: icm")
 chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprites]))
@@ -225,7 +225,7 @@ chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprite
 #
 # Appendix B.4 advises training with some $K$, looking at the traversals, and raising $K$ until each row shows one kind of thing. Too many mechanisms should do no harm, and too few should show as a row that changes identity.
 
-# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0.", "name": "fig-mechanisms-count"}}
+# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, with a warm start at laptop.", "name": "fig-mechanisms-count"}}
 count = chapter.load("mechanisms/count")
 chapter.figure(show.own_blocks({f"K = {row}": run for row, run in count.runs}), records=[count])
 
@@ -275,13 +275,13 @@ chapter.guard(
 #
 # ## What `laptop` changes
 #
-# The `paper` {term}`profile` has the settings of appendix B.2. We have not run it to the end. The runs in this chapter's first table differ from it in these:
+# The `paper` {term}`profile` has the settings of appendix B.2. We have not run it to the end. The runs in the table of mechanisms against classes differ from it in these:
 
 # %%
 chapter.frame(summaries.dataset_changes(EXPERIMENT, clusters))
 
 # %% [markdown]
-# The objective and its four weights are the paper's. We chose the sizes and the optimiser's settings by purity on MNIST's validation images, with a seed that no table uses. {doc}`shifts` and {doc}`degenerate_prior` use the warm start, with these settings:
+# The objective and its four weights are the paper's. We chose the sizes and the optimiser's settings by purity on MNIST's validation images, with a seed that no table uses. The runs with a warm start, which include those of {doc}`shifts` and {doc}`degenerate_prior`, have these settings:
 
 # %% tags=["hide-output"]
 chapter.frame(summaries.dataset_changes(EXPERIMENT))

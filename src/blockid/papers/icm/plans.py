@@ -125,14 +125,15 @@ def _own_objective(profile: str, row: str, dataset: str, **changes: Any) -> Job:
 
 
 def cluster_jobs(profile: str) -> list[Job]:
-    """ICM and k-means on every data set. At ``laptop``, Sprites has a warm start and one seed."""
+    """ICM and k-means on every data set. At ``laptop``, clothes and Sprites have a warm start."""
     jobs = []
     for seed in _seeds(profile):
         for name in _datasets(profile, "mnist", "fashion-mnist", "sprites", "glyphs"):
-            if name != "sprites":
-                jobs.append(_own_objective(profile, f"{name}: icm", name, seed=seed))
-            elif profile == "paper" or seed == 0:
-                jobs.append(_job(profile, "icm", "sprites: icm", dataset=name, seed=seed))
+            row = f"{name}: icm"
+            if name in ("mnist", "glyphs"):
+                jobs.append(_own_objective(profile, row, name, seed=seed))
+            else:
+                jobs += _trimmed(profile, [_job(profile, "icm", row, dataset=name, seed=seed)])
             jobs.append(
                 _job(profile, "pixels", f"{name}: k-means", dataset=name, seed=seed, shifts=())
             )
@@ -182,13 +183,12 @@ def separation_jobs(profile: str) -> list[Job]:
 
 def count_jobs(profile: str) -> list[Job]:
     """Appendix B.4: fewer and more mechanisms than the profile's, at one seed."""
-    (dataset,) = _datasets(profile, "mnist")
     usual = icm.EXPERIMENT.configure(profile).mechanisms
     return [
-        _own_objective(
+        _job(
             profile,
+            "icm",
             str(count),
-            dataset,
             mechanisms=count,
             **({} if count == usual else {"shifts": ()}),
         )
