@@ -50,7 +50,7 @@ chapter.figure(show.priors(chapter.seed))
 #
 # Train both priors on the glyphs, with three mechanisms for four figures. Some mechanism now has to draw two figures, whichever prior it has.
 
-# %% mystnb={"image": {"alt": "Two grids of generated glyphs with one row for each mechanism, one grid for each prior. They look much alike."}, "figure": {"caption": "With equally many mechanisms, the two priors give much the same traversals of the mechanisms' own coordinate. Short runs.", "name": "fig-degenerate-live"}}
+# %% mystnb={"image": {"alt": "Two grids of generated glyphs with one row for each mechanism, one grid for each prior."}, "figure": {"caption": "Traversals of the mechanisms' own coordinate under each prior. Two figures that share a mechanism may differ along this coordinate, or along a shared one that is not shown. Short runs from random weights.", "name": "fig-degenerate-live"}}
 glyphs = {"dataset": "glyphs", "shifts": (), "mechanisms": mechanisms}
 live = {
     prior: chapter.run(EXPERIMENT, SHORT_RUN, prior=prior, **glyphs)

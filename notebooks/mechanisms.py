@@ -162,7 +162,7 @@ chapter.table("mechanisms/clusters")
 levels = {"best with equal mechanisms": 5 / 6, "k-means": clusters.mean("mnist: k-means", "purity")}
 chapter.figure(show.stages(clusters, levels, {"mnist: icm": "ICM"}), records=[clusters])
 
-# %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. About half the columns have one dark cell; the others share two similar digits."}, "figure": {"caption": "Many mechanisms claim a single digit, but 4 and 9 share theirs. MNIST, seed 0.", "name": "fig-mechanisms-counts"}}
+# %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. Most columns have one dark cell. Three are shared by 4 and 9."}, "figure": {"caption": "Many mechanisms claim a single digit, but 4 and 9 share theirs. MNIST, seed 0.", "name": "fig-mechanisms-counts"}}
 mnist = summaries.record_of(clusters, "mnist: icm")
 chapter.figure(show.mechanism_counts(mnist), records=filter(None, [mnist]))
 
@@ -190,17 +190,23 @@ chapter.guard(
 #
 # ### MNIST
 
-# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each digit changes in its own way. In the others, all rows change together in slant, width or thickness."}, "figure": {"caption": "Each panel sweeps one coordinate for every mechanism. A title gives the pixel measure that the coordinate follows best on real images, if it follows one. Trained on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
+# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each digit changes in its own way. In the others, the rows change in slant or thickness, and some in their digit."}, "figure": {"caption": "Each panel sweeps one coordinate for every mechanism. A title gives the pixel measure that the coordinate follows best on real images, if it follows one. Trained on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
 chapter.figure(show.traversals(mnist), records=filter(None, [mnist]))
 
 # %% [markdown]
 # The eye is generous to traversals, so we also measure thickness, width and slant on real digits, following {cite:t}`castro2019`, and correlate them with the code. Measures are standardised within each class.
 
 # %%
-chapter.frame(summaries.correlation_frame(mnist), filter(None, [mnist]))
+correlations = summaries.correlation_frame(mnist)
+chapter.frame(correlations, filter(None, [mnist]))
+
+# %% tags=["remove-input"]
+strongest = correlations.abs().max().max()
+chapter.glue(strongest=strongest)
+chapter.guard({"No coordinate of the code is a pure factor.": strongest < 0.7})
 
 # %% [markdown]
-# No coordinate is a pure factor, and nothing in {eq}`eq-mechanisms-objective` asks for one: rotating $z_T$ changes neither the prior nor the squared error. The paper's own names for its coordinates, such as "width and rotation", describe mixtures too.
+# No coordinate is a pure factor: the largest correlation, in absolute value, is {glue:text}`strongest:.2f`. Nothing in {eq}`eq-mechanisms-objective` asks for one: rotating $z_T$ changes neither the prior nor the squared error. The paper's own names for its coordinates, such as "width and rotation", describe mixtures too.
 #
 # ### Fashion-MNIST
 
@@ -329,6 +335,6 @@ chapter.figure(show.traversals(few), records=[few])
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
 # - From random weights, its objective sorts MNIST with a purity of {glue:text}`mnist_icm:.2f` in our reduced runs, against {glue:text}`mnist_kmeans:.2f` for k-means.
 # - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
-# - Shared coordinates show slant, width and thickness, as mixtures that the objective cannot tell apart.
+# - Shared coordinates follow slant and thickness only loosely, as mixtures that the objective cannot tell apart.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

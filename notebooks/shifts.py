@@ -67,7 +67,7 @@ chapter.frame(ranking.overview(accuracy, reach), accuracy.values())
 #
 # Why might ICM do well? Trees split on one coordinate at a time. If the shift moves one coordinate and the class sits in others, trees can ignore the shift entirely. Here is the protocol on the glyphs, whose true thickness and slant are the scores.
 
-# %% mystnb={"image": {"alt": "Two plots of accuracy against distance from the training range, for thickness and slant, with one line for ICM and one for the baseline. Both start near one."}, "figure": {"caption": "The protocol, live: trees are trained on the glyphs with a low score, and tested further and further into those with a high one. Shading is a 95% interval. Short runs with one seed, which show the method and rank nothing.", "name": "fig-shifts-live"}}
+# %% mystnb={"image": {"alt": "Two plots of accuracy against distance from the training range, for thickness and slant, with one line for ICM and one for the baseline. Both start near one."}, "figure": {"caption": "The protocol, live: trees are trained on the glyphs with a low score, and tested further and further into those with a high one. Shading is a 95% interval. Short runs from random weights with one seed, which show the method and rank nothing.", "name": "fig-shifts-live"}}
 glyphs = {"dataset": "glyphs", "shifts": ("pixel:thickness", "pixel:slant")}
 plugins = {"encoder": encoder, "loss": loss, "augmentation": augmentation}
 live = {
@@ -163,7 +163,9 @@ chapter.frame(ranking.ranking(pixel), pixel.values())
 # %% tags=["remove-cell"]
 stages = chapter.load("mechanisms/warm-start")
 sources = {name: stages.mean(row, "accuracy_shifted") for name, row in summaries.STAGES.items()}
-borrowed = sources["guided"] - sources["unguided"] > 0.8 * (sources["both"] - sources["unguided"]) > 0
+borrowed = (
+    sources["guided"] - sources["unguided"] > 0.8 * (sources["both"] - sources["unguided"]) > 0
+)
 chapter.glue(
     **sources,
     answer=chapter.sentence(

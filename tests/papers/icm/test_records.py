@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from blockid.papers.icm.experiments import vae
+from blockid.papers.icm import summaries
+from blockid.papers.icm.experiments import icm, vae
 from blockid.papers.icm.reading import trials
 from blockid.papers.icm.tables import TABLES
 
@@ -40,3 +41,44 @@ def test_all_methods_of_a_seed_were_tested_on_the_same_bands(name, kind):
         totals = np.array([curve.total for curve in trial.curves])
         np.testing.assert_array_equal(totals, first.setdefault((trial.column, trial.seed), totals))
     assert len({totals.tobytes() for totals in first.values()}) == len(first) >= 3
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("clusters", "mnist: icm"),
+        ("clusters", "glyphs: icm"),
+        ("warm-start", "ICM objective only"),
+        ("separation", "ICM objective only"),
+    ],
+)
+def test_a_row_called_icms_own_has_three_seeds_of_the_papers_objective(name, row):
+    paper = icm.EXPERIMENT.configure("paper").model_dump()
+    objective = ["warm_steps", "loss", "augmentation", *(n for n in paper if n.endswith("_weight"))]
+    records = [run.record for run in BY_NAME[name].load("laptop").runs if run.row == row]
+    assert [record.seed for record in records] == [0, 1, 2]
+    for record in records:
+        assert [record.config[n] for n in objective] == [paper[n] for n in objective]
+
+
+def test_the_vae_with_guesses_has_the_warm_starts_networks_steps_and_images():
+    result = BY_NAME["warm-start"].load("laptop")
+    ours, other = (
+        summaries.record_of(result, summaries.STAGES[row]).config for row in ("warm", "guided")
+    )
+    shared = ["width", "hidden", "batch_size", "train_size", "shifts"]
+    assert [other[n] for n in (*shared, "steps", "clusters", "cluster_images")] == [
+        ours[n] for n in (*shared, "warm_steps", "mechanisms", "warm_images")
+    ]
+
+
+def test_the_settings_shown_for_a_table_are_those_of_its_runs():
+    result = BY_NAME["clusters"].load("laptop")
+    shown = summaries.dataset_changes(icm.EXPERIMENT, result).loc["steps", "laptop, mnist"]
+    assert shown == f"{summaries.record_of(result, 'mnist: icm').config['steps']:,}"
+
+
+def test_classes_are_mixed_by_sharing_a_mechanism_and_not_by_their_size():
+    record = BY_NAME["clusters"].load("laptop").records[0]
+    counts = [[900, 2, 0], [0, 30, 20], [0, 0, 700], [1, 10, 15]]
+    assert summaries.most_mixed(record.model_copy(update={"details": {"counts": counts}})) == (1, 2)
