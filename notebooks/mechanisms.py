@@ -287,7 +287,7 @@ chapter.guard(
 chapter.frame(summaries.dataset_changes(EXPERIMENT, clusters))
 
 # %% [markdown]
-# The objective and its four weights are the paper's. We chose the sizes and the optimiser's settings by purity on MNIST's validation images, with a seed that no table uses. The runs with a warm start, which include those of {doc}`shifts` and {doc}`degenerate_prior`, have these settings:
+# The objective and its four weights are the paper's. We chose the sizes, the optimiser's settings and the warm start by purity on MNIST's validation images, with a seed that no table uses. The runs with a warm start, which include those of {doc}`shifts` and {doc}`degenerate_prior`, have these settings:
 
 # %% tags=["hide-output"]
 chapter.frame(summaries.dataset_changes(EXPERIMENT))
