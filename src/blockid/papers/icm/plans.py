@@ -124,6 +124,12 @@ def _own_objective(profile: str, row: str, dataset: str, **changes: Any) -> Job:
     return _job(profile, "icm", row, dataset=dataset, **changes)
 
 
+def _objective_only(profile: str, dataset: str, seed: int, smoke_shifts: tuple[str, ...]) -> Job:
+    """The row that a warm start is compared with, which even at ``smoke`` has none."""
+    cold = {"warm_steps": 0, "shifts": smoke_shifts} if profile == "smoke" else {}
+    return _own_objective(profile, "ICM objective only", dataset, seed=seed, **cold)
+
+
 def cluster_jobs(profile: str) -> list[Job]:
     """ICM and k-means on every data set. At ``laptop``, clothes and Sprites have a warm start."""
     jobs = []
@@ -160,8 +166,7 @@ def warm_start_jobs(profile: str) -> list[Job]:
     }
     jobs = []
     for seed in _seeds(profile):
-        cold = {"warm_steps": 0, "shifts": shifts} if profile == "smoke" else {}
-        jobs.append(_own_objective(profile, "ICM objective only", dataset, seed=seed, **cold))
+        jobs.append(_objective_only(profile, dataset, seed, shifts))
         if profile != "paper":
             jobs += [
                 _job(profile, method, row, seed=seed, shifts=shifts, **changes)
@@ -174,8 +179,7 @@ def separation_jobs(profile: str) -> list[Job]:
     """ICM on the glyphs, whose factors are known, from random weights and after a warm start."""
     jobs = []
     for seed in _seeds(profile):
-        cold = {"warm_steps": 0, "shifts": ()} if profile == "smoke" else {}
-        jobs.append(_own_objective(profile, "ICM objective only", "glyphs", seed=seed, **cold))
+        jobs.append(_objective_only(profile, "glyphs", seed, ()))
         if profile != "paper":
             jobs.append(_job(profile, "icm", "both stages", dataset="glyphs", seed=seed, shifts=()))
     return jobs

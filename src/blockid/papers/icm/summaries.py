@@ -1,6 +1,5 @@
 """What the ICM chapters read from records, for their prose, tables and figures."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import partial, reduce
 from operator import add
@@ -98,8 +97,7 @@ def findings(
         )
         for method in ("icm", "k-means")
     }
-    start = record_of(stages, "both stages")
-    found["guess_purity"] = start.scores.get("guess_purity", math.nan) if start else math.nan
+    # Notebooks exported from 0.1.0 call the glyphs' run from random weights ``long``.
     for short, row in (STAGES | {"long": STAGES["cold"]}).items():
         found[f"{short}_purity"] = stages.mean(row, "purity")
         found[f"{short}_shifted"] = stages.mean(row, "accuracy_shifted")
