@@ -50,7 +50,7 @@ chapter.figure(show.priors(chapter.seed))
 #
 # Train both priors on the glyphs, with three mechanisms for four figures. Some mechanism now has to draw two figures, whichever prior it has.
 
-# %% mystnb={"image": {"alt": "Two grids of generated glyphs with one row for each mechanism, one grid for each prior. They look much alike."}, "figure": {"caption": "With equally many mechanisms, the two priors give much the same traversals of the mechanisms' own coordinate. Short runs.", "name": "fig-degenerate-live"}}
+# %% mystnb={"image": {"alt": "Two grids of generated glyphs with one row for each mechanism, one grid for each prior."}, "figure": {"caption": "Traversals of the mechanisms' own coordinate under each prior. Two figures that share a mechanism may differ along this coordinate, or along a shared one that is not shown. Short runs from random weights.", "name": "fig-degenerate-live"}}
 glyphs = {"dataset": "glyphs", "shifts": (), "mechanisms": mechanisms}
 live = {
     prior: chapter.run(EXPERIMENT, SHORT_RUN, prior=prior, **glyphs)
@@ -118,7 +118,7 @@ chapter.glue(
 #
 # ## What `laptop` changes
 #
-# All three models use the recipe of {doc}`mechanisms`, {term}`warm start` included, and learn from images of every score: only the trees are restricted. The `paper` {term}`profile` has no warm start, and retrains each model without the 4s and 9s that lie outside the range.
+# All three models begin with the {term}`warm start` of {doc}`mechanisms`, and learn from images of every score: only the trees are restricted. The `paper` {term}`profile` has no warm start, and retrains each model without the 4s and 9s that lie outside the range.
 #
 # ## Exercises
 #
