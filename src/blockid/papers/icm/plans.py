@@ -131,12 +131,12 @@ def _objective_only(profile: str, dataset: str, seed: int, smoke_shifts: tuple[s
 
 
 def cluster_jobs(profile: str) -> list[Job]:
-    """ICM and k-means on every data set. At ``laptop``, clothes and Sprites have a warm start."""
+    """ICM and k-means on every data set. At ``laptop``, Sprites has a warm start."""
     jobs = []
     for seed in _seeds(profile):
         for name in _datasets(profile, "mnist", "fashion-mnist", "sprites", "glyphs"):
             row = f"{name}: icm"
-            if name in ("mnist", "glyphs"):
+            if name != "sprites":
                 jobs.append(_own_objective(profile, row, name, seed=seed))
             else:
                 jobs += _trimmed(profile, [_job(profile, "icm", row, dataset=name, seed=seed)])
@@ -187,17 +187,13 @@ def separation_jobs(profile: str) -> list[Job]:
 
 def count_jobs(profile: str) -> list[Job]:
     """Appendix B.4: fewer and more mechanisms than the profile's, at one seed."""
+    (dataset,) = _datasets(profile, "mnist")
     usual = icm.EXPERIMENT.configure(profile).mechanisms
-    return [
-        _job(
-            profile,
-            "icm",
-            str(count),
-            mechanisms=count,
-            **({} if count == usual else {"shifts": ()}),
-        )
-        for count in ((2, usual) if profile == "smoke" else (5, 10, usual, 20))
-    ]
+    jobs = []
+    for count in (2, usual) if profile == "smoke" else (5, 10, usual, 20):
+        changes = {} if count == usual else {"mechanisms": count, "shifts": ()}
+        jobs.append(_own_objective(profile, str(count), dataset, **changes))
+    return jobs
 
 
 def ablation_jobs(profile: str) -> list[Job]:

@@ -159,10 +159,16 @@ TABLES = [
         "Mechanisms against classes",
         plans.cluster_jobs,
         from_each(_clusters),
-        "On Fashion-MNIST and Sprites, ICM has a warm start.",
+        "On Sprites, ICM has a warm start.",
         _OWN,
     ),
-    _table("count", "Clusters by the number of mechanisms", plans.count_jobs, from_each(_clusters)),
+    _table(
+        "count",
+        "Clusters by the number of mechanisms",
+        plans.count_jobs,
+        from_each(_clusters),
+        reduced=_OWN,
+    ),
     _table(
         "warm-start",
         "With and without a warm start: clusters, and accuracy averaged over the pixel shifts",
