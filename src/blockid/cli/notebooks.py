@@ -11,7 +11,12 @@ HELP = "export the chapters as runnable .ipynb files"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder to write to")
     parser.add_argument(
-        "--only", nargs="+", default=[], metavar="NAME", help="export just these chapters"
+        "--only",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="export just these chapters",
     )
     parser.add_argument(
         "--no-solutions", action="store_true", help="leave out the exercises' solutions"

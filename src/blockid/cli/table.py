@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--columns",
         nargs="+",
+        action="extend",
         default=[],
         metavar="PATTERN",
         help="the columns of a grid to show, such as class '*_hue'",
