@@ -152,7 +152,7 @@ chapter.frame(summaries.scores({"live run": live}, "purity", "nmi", "clusters_in
 #
 # ## Are the mechanisms the classes?
 #
-# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. On MNIST and the glyphs, ICM learns from random weights. On Fashion-MNIST and Sprites it begins with a {term}`warm start` of our own, which a later section examines.
+# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. ICM learns from random weights, except on Sprites. There it begins with a {term}`warm start` of our own, which a later section examines.
 
 # %%
 clusters = chapter.load("mechanisms/clusters")
@@ -210,7 +210,7 @@ chapter.guard({"No coordinate of the code is a pure factor.": strongest < 0.7})
 #
 # ### Fashion-MNIST
 
-# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "The coordinates change a garment's brightness, width and outline. Here each mechanism has two of its own, and five are shared. At laptop the warm start sets these axes. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
+# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "The coordinates change a garment's brightness, width and outline. Here each mechanism has two of its own, and five are shared. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
 fashion = summaries.record_of(clusters, "fashion-mnist: icm")
 chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 
@@ -231,7 +231,7 @@ chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprite
 #
 # Appendix B.4 advises training with some $K$, looking at the traversals, and raising $K$ until each row shows one kind of thing. Too many mechanisms should do no harm, and too few should show as a row that changes identity.
 
-# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, with a warm start at laptop.", "name": "fig-mechanisms-count"}}
+# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, from random weights.", "name": "fig-mechanisms-count"}}
 count = chapter.load("mechanisms/count")
 chapter.figure(show.own_blocks({f"K = {row}": run for row, run in count.runs}), records=[count])
 

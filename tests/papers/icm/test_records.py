@@ -47,6 +47,7 @@ def test_all_methods_of_a_seed_were_tested_on_the_same_bands(name, kind):
     ("name", "row"),
     [
         ("clusters", "mnist: icm"),
+        ("clusters", "fashion-mnist: icm"),
         ("clusters", "glyphs: icm"),
         ("warm-start", "ICM objective only"),
         ("separation", "ICM objective only"),
