@@ -26,6 +26,7 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
+import math
 from copy import deepcopy
 
 import torch
@@ -173,9 +174,11 @@ found = summaries.findings(
 chapter.glue(**found)
 leads = summaries.seed_leads(clusters, "purity", "mnist: icm", "mnist: k-means")
 learned = min(leads, default=0) > 0.02
+clothes = summaries.seed_leads(clusters, "purity", "fashion-mnist: icm", "fashion-mnist: k-means")
 chapter.guard(
     {
         "ICM sorts MNIST better than k-means in every seed.": learned,
+        "On clothes, the seeds disagree.": min(clothes, default=0) < 0 < max(clothes, default=0),
         "Its purity ends below five sixths.": found["mnist_icm"] < 5 / 6,
         "4 and 9 are the digits that share mechanisms most.": summaries.most_mixed(mnist) == (4, 9),
     }
@@ -183,6 +186,8 @@ chapter.guard(
 
 # %% [markdown]
 # Two things hold the purity down. The prior draws all mechanisms equally often, and fifteen equal parts cannot each lie within one of ten equal classes. And the objective asks only that the encoder can tell the mechanisms apart on *generated* images. A mechanism that draws both 4s and 9s satisfies it, provided that no other draws the same ones.
+#
+# On Fashion-MNIST, ICM has no clear lead. Its purity is {glue:text}`fashion_icm:.2f` and that of k-means {glue:text}`fashion_kmeans:.2f`, and which is ahead depends on the seed.
 #
 # ## Traversals
 #
@@ -210,11 +215,25 @@ chapter.guard({"No coordinate of the code is a pure factor.": strongest < 0.7})
 #
 # ### Fashion-MNIST
 
-# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "The coordinates change a garment's brightness, width and outline. Here each mechanism has two of its own, and five are shared. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
+# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. In the first two, garments and shoes change in brightness and outline from left to right. In the other five they hardly change."}, "figure": {"caption": "A mechanism's two own coordinates change a garment's brightness and outline. The five shared ones do almost nothing that the eye can see. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
 fashion = summaries.record_of(clusters, "fashion-mnist: icm")
 chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 
+# %% tags=["remove-input"]
+on_clothes = max(summaries.shared_effects(clusters, "fashion-mnist: icm"), default=math.nan)
+on_digits = min(summaries.shared_effects(clusters, "mnist: icm"), default=math.nan)
+unread = fashion.curves["transforming"][-1] if fashion else math.nan
+chapter.glue(on_clothes=on_clothes, on_digits=on_digits, unread=unread)
+chapter.guard(
+    {
+        "Shared coordinates change digits, and hardly clothes.": on_clothes < 0.3 < 0.6 < on_digits,
+        "The encoder reads them from generated clothes all the same.": unread < 0.1,
+    }
+)
+
 # %% [markdown]
+# Here we differ from the paper, which finds a coordinate for the darkness and width of all clothes. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. On MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing would give one. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
+#
 # ### Sprites
 #
 # These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
@@ -335,6 +354,6 @@ chapter.figure(show.traversals(few), records=[few])
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
 # - From random weights, its objective sorts MNIST with a purity of {glue:text}`mnist_icm:.2f` in our reduced runs, against {glue:text}`mnist_kmeans:.2f` for k-means.
 # - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
-# - Shared coordinates follow slant and thickness only loosely, as mixtures that the objective cannot tell apart.
+# - On digits, shared coordinates follow slant and thickness only loosely, as mixtures that the objective cannot tell apart. On clothes they hardly change the image.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

@@ -1,10 +1,15 @@
 """The shipped records of the ICM paper are complete, and agree with each other."""
 
+import dataclasses
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from blockid.papers.icm import summaries
 from blockid.papers.icm.experiments import icm, vae
+from blockid.papers.icm.experiments.pictures import STEPS
 from blockid.papers.icm.reading import trials
 from blockid.papers.icm.tables import TABLES
 
@@ -83,3 +88,18 @@ def test_classes_are_mixed_by_sharing_a_mechanism_and_not_by_their_size():
     record = BY_NAME["clusters"].load("laptop").records[0]
     counts = [[900, 2, 0], [0, 30, 20], [0, 0, 700], [1, 10, 15]]
     assert summaries.most_mixed(record.model_copy(update={"details": {"counts": counts}})) == (1, 2)
+
+
+@pytest.mark.parametrize("colours", [(), (3,)])
+def test_a_shared_effect_compares_the_ends_of_the_strongest_traversals(colours):
+    result = BY_NAME["clusters"].load("laptop")
+    run = next(run for run in result.runs if run.row == "fashion-mnist: icm")
+    frames = np.full((2, 7, STEPS, 2, *colours), 100, np.uint8)  # row, coordinate, step, column
+    frames[:, :, STEPS // 2] = 255
+    for coordinate, end in enumerate([120, 20, 100, 80, 110, 100, 100]):
+        frames[:, coordinate, -1] = end
+    sheet = io.BytesIO()
+    Image.fromarray(frames.reshape(2, -1, *colours)).save(sheet, "PNG")
+    record = run.record.model_copy(update={"files": {"traversals.png": sheet.getvalue()}})
+    planted = dataclasses.replace(result, runs=[run._replace(record=record)])
+    assert summaries.shared_effects(planted, run.row) == [20 / 80]

@@ -13,6 +13,7 @@ from blockid.experiments.base import Experiment
 from blockid.experiments.tables import Run, TableResult
 from blockid.papers.icm.evaluation.shifts import BAND_WIDTH, Curve
 from blockid.papers.icm.experiments.environments import MINIMUM_BAND
+from blockid.papers.icm.experiments.pictures import STEPS, stored_traversals
 from blockid.papers.icm.names import shift_order
 from blockid.papers.icm.reading import ShiftRun, trials
 from blockid.report.profiles import profile_changes
@@ -34,6 +35,7 @@ __all__ = [
     "references",
     "scores",
     "seed_leads",
+    "shared_effects",
 ]
 
 #: The rows of the table ``mechanisms/warm-start``, by the names that the prose gives their cells.
@@ -115,6 +117,21 @@ def most_mixed(record: Record | None) -> tuple[int, int] | None:
     overlap = np.triu(np.minimum(counts[:, :, None], counts[:, None, :]).sum(axis=0), 1)
     first, second = np.unravel_index(overlap.argmax(), overlap.shape)
     return int(first), int(second)
+
+
+def shared_effects(result: TableResult, row: str) -> list[float]:
+    """How much the strongest shared coordinate changes the generated images, for each seed.
+
+    The change is the mean absolute difference between the two ends of a traversal, as a share of
+    that of the strongest coordinate of the own block.
+    """
+    effects = []
+    for record in (run.record for run in result.runs if run.row == row and run.record.files):
+        frames = np.split(np.array(stored_traversals(record), dtype=float), STEPS, axis=2)
+        change = [np.abs(difference).mean() for difference in frames[-1] - frames[0]]
+        own = record.config["block_size"]
+        effects.append(float(max(change[own:]) / max(*change[:own], 1e-9)))
+    return effects
 
 
 def seed_leads(result: TableResult, column: str, first: str, second: str) -> list[float]:

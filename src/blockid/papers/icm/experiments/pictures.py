@@ -12,7 +12,7 @@ from blockid.papers.icm.models.icm import ICM
 from blockid.papers.icm.models.priors import Latent
 from blockid.results.record import Record
 
-__all__ = ["EXAMPLE_BANDS", "shift_examples", "stored_traversals", "traversal_png"]
+__all__ = ["EXAMPLE_BANDS", "STEPS", "shift_examples", "stored_traversals", "traversal_png"]
 
 #: Images in a traversal. The paper has 20, which would double the size of every record.
 STEPS = 9
