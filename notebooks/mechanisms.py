@@ -232,7 +232,7 @@ chapter.guard(
 )
 
 # %% [markdown]
-# Here we differ from the paper, which finds a coordinate for the darkness and width of all clothes. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. On MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing would give one. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
+# The paper's Figure 10 has one coordinate for the darkness and width of clothes, and we find none in $z_T$. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. On MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing would give one. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
 #
 # ### Sprites
 #
