@@ -250,15 +250,26 @@ chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprite
 #
 # Appendix B.4 advises training with some $K$, looking at the traversals, and raising $K$ until each row shows one kind of thing. Too many mechanisms should do no harm, and too few should show as a row that changes identity.
 
-# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, from random weights.", "name": "fig-mechanisms-count"}}
+# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With five, digits turn into other digits along most rows. With more, many rows keep their digit, though some still change."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, from random weights.", "name": "fig-mechanisms-count"}}
 count = chapter.load("mechanisms/count")
 chapter.figure(show.own_blocks({f"K = {row}": run for row, run in count.runs}), records=[count])
 
 # %%
 chapter.table("mechanisms/count")
 
+# %% tags=["remove-input"]
+purity = {k: count.mean(str(k), "purity") for k in (5, 10, 15, 20)}
+chapter.guard(
+    {
+        "Five mechanisms are far too few.": purity[5] < min(purity[10], purity[15]) - 0.2,
+        "Twenty sort the digits worse than fifteen.": purity[20] < purity[15],
+    }
+)
+
 # %% [markdown]
-# Purity tends to rise with $K$ for any method, and reaches one when every image has its own cluster. It cannot choose $K$, and it needs labels. The paper's procedure needs none, but it rests on a judgement by eye.
+# Five mechanisms are plainly too few. But some rows change their digit at every $K$, and twenty mechanisms sort the digits worse than fifteen. That does not refute the advice: there is one seed, and all runs take the same steps, so each of twenty mechanisms is drawn less often.
+#
+# Scores would not choose $K$ either. They need labels, and purity reaches one when every image has its own cluster. The paper's procedure needs no labels, but it rests on a judgement by eye.
 #
 # ## Do $z_G$ and $z_T$ stay apart?
 #
