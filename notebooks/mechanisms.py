@@ -26,6 +26,7 @@ loss = None  # your own loss, as module:callable
 augmentation = None  # your own augmentation, as module:callable
 
 # %%
+import math
 from copy import deepcopy
 
 import torch
@@ -152,7 +153,7 @@ chapter.frame(summaries.scores({"live run": live}, "purity", "nmi", "clusters_in
 #
 # ## Are the mechanisms the classes?
 #
-# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. On MNIST and the glyphs, ICM learns from random weights. On Fashion-MNIST and Sprites it begins with a {term}`warm start` of our own, which a later section examines.
+# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. ICM learns from random weights, except on Sprites. There it begins with a {term}`warm start` of our own, which a later section examines.
 
 # %%
 clusters = chapter.load("mechanisms/clusters")
@@ -173,9 +174,11 @@ found = summaries.findings(
 chapter.glue(**found)
 leads = summaries.seed_leads(clusters, "purity", "mnist: icm", "mnist: k-means")
 learned = min(leads, default=0) > 0.02
+clothes = summaries.seed_leads(clusters, "purity", "fashion-mnist: icm", "fashion-mnist: k-means")
 chapter.guard(
     {
         "ICM sorts MNIST better than k-means in every seed.": learned,
+        "On clothes, the seeds disagree.": min(clothes, default=0) < 0 < max(clothes, default=0),
         "Its purity ends below five sixths.": found["mnist_icm"] < 5 / 6,
         "4 and 9 are the digits that share mechanisms most.": summaries.most_mixed(mnist) == (4, 9),
     }
@@ -183,6 +186,8 @@ chapter.guard(
 
 # %% [markdown]
 # Two things hold the purity down. The prior draws all mechanisms equally often, and fifteen equal parts cannot each lie within one of ten equal classes. And the objective asks only that the encoder can tell the mechanisms apart on *generated* images. A mechanism that draws both 4s and 9s satisfies it, provided that no other draws the same ones.
+#
+# On Fashion-MNIST, ICM has no clear lead. Its purity is {glue:text}`fashion_icm:.2f` and that of k-means {glue:text}`fashion_kmeans:.2f`, and which is ahead depends on the seed.
 #
 # ## Traversals
 #
@@ -210,11 +215,25 @@ chapter.guard({"No coordinate of the code is a pure factor.": strongest < 0.7})
 #
 # ### Fashion-MNIST
 
-# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. Garments and shoes change in brightness, width and outline from left to right."}, "figure": {"caption": "The coordinates change a garment's brightness, width and outline. Here each mechanism has two of its own, and five are shared. At laptop the warm start sets these axes. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
+# %% mystnb={"image": {"alt": "Seven grids of generated clothes with ten rows each. In the first two, garments and shoes change in brightness and outline from left to right. In the other five they hardly change."}, "figure": {"caption": "A mechanism's two own coordinates change a garment's brightness and outline. The five shared ones do almost nothing that the eye can see. Trained on Fashion-MNIST (Zalando Research; MIT licence).", "name": "fig-mechanisms-fashion"}}
 fashion = summaries.record_of(clusters, "fashion-mnist: icm")
 chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 
+# %% tags=["remove-input"]
+on_clothes = max(summaries.shared_effects(clusters, "fashion-mnist: icm"), default=math.nan)
+on_digits = min(summaries.shared_effects(clusters, "mnist: icm"), default=math.nan)
+unread = fashion.curves["transforming"][-1] if fashion else math.nan
+chapter.glue(on_clothes=on_clothes, on_digits=on_digits, unread=unread)
+chapter.guard(
+    {
+        "Shared coordinates change digits, and hardly clothes.": on_clothes < 0.3 < 0.6 < on_digits,
+        "The encoder reads them from generated clothes all the same.": unread < 0.1,
+    }
+)
+
 # %% [markdown]
+# The paper's Figure 10 has one coordinate for the darkness and width of clothes, and we find none in $z_T$. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. On MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing would give one. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
+#
 # ### Sprites
 #
 # These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
@@ -231,15 +250,26 @@ chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprite
 #
 # Appendix B.4 advises training with some $K$, looking at the traversals, and raising $K$ until each row shows one kind of thing. Too many mechanisms should do no harm, and too few should show as a row that changes identity.
 
-# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With few rows, digits turn into other digits along a row. With many, rows keep their digit and some digits have several rows."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, with a warm start at laptop.", "name": "fig-mechanisms-count"}}
+# %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With five, digits turn into other digits along most rows. With more, many rows keep their digit, though some still change."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, from random weights.", "name": "fig-mechanisms-count"}}
 count = chapter.load("mechanisms/count")
 chapter.figure(show.own_blocks({f"K = {row}": run for row, run in count.runs}), records=[count])
 
 # %%
 chapter.table("mechanisms/count")
 
+# %% tags=["remove-input"]
+purity = {k: count.mean(str(k), "purity") for k in (5, 10, 15, 20)}
+chapter.guard(
+    {
+        "Five mechanisms are far too few.": purity[5] < min(purity[10], purity[15]) - 0.2,
+        "Twenty sort the digits worse than fifteen.": purity[20] < purity[15],
+    }
+)
+
 # %% [markdown]
-# Purity tends to rise with $K$ for any method, and reaches one when every image has its own cluster. It cannot choose $K$, and it needs labels. The paper's procedure needs none, but it rests on a judgement by eye.
+# Five mechanisms are plainly too few. But some rows change their digit at every $K$, and twenty mechanisms sort the digits worse than fifteen. That does not refute the advice: there is one seed, and all runs take the same steps, so each of twenty mechanisms is drawn less often.
+#
+# Scores would not choose $K$ either. They need labels, and purity reaches one when every image has its own cluster. The paper's procedure needs no labels, but it rests on a judgement by eye.
 #
 # ## Do $z_G$ and $z_T$ stay apart?
 #
@@ -335,6 +365,6 @@ chapter.figure(show.traversals(few), records=[few])
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
 # - From random weights, its objective sorts MNIST with a purity of {glue:text}`mnist_icm:.2f` in our reduced runs, against {glue:text}`mnist_kmeans:.2f` for k-means.
 # - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
-# - Shared coordinates follow slant and thickness only loosely, as mixtures that the objective cannot tell apart.
+# - On digits, shared coordinates follow slant and thickness only loosely, as mixtures that the objective cannot tell apart. On clothes they hardly change the image.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.
