@@ -13,7 +13,7 @@
 #
 # This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny encoders.
 #
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe, which this chapter describes. The live runs use today's scene, and no guide head.
+# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe: a smaller network, fewer steps and a {term}`guide head`. The live runs use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -142,7 +142,7 @@ chapter.glue(
     ),
     tally=claims.tally(image_claims.BARLOW_TWINS, chapter.load),
     steps_here=usual.table.plan("laptop")[0].config.steps,
-    steps_simclr=settings_of("content-style/table-6")("laptop").steps,
+    steps_simclr=EXPERIMENT.configure("laptop").steps,
     hue_usual=usual.mean("da:crop-small", "object_hue"),
     hue_stronger=stronger.mean("da:crop-small", "object_hue"),
     background_published=usual.grid("published_mean").loc["da:crop-small+colour", "background_hue"],
@@ -152,12 +152,12 @@ chapter.glue(
 # Where our runs miss the paper's findings, they do so in two ways.
 #
 # - **Small crops keep the object's hue too**, with a score of {glue:text}`hue_usual:.2f` at the usual weight and {glue:text}`hue_stronger:.2f` at the larger. A larger $\lambda$ asks for more uncorrelated coordinates. They could all be finer and finer functions of the background's hue, but for a short run a second easy factor is the cheaper source.
-# - **Crops with colour distortion do not recover the class.** Our runs stay in {doc}`the colour shortcut <views>`, more so than SimCLR's longer ones. The paper's Barlow Twins escapes it only in part: under small crops it still scores {glue:text}`background_published:.2f` on the background's hue.
+# - **Crops with colour distortion do not recover the class.** Our runs stay in {doc}`the colour shortcut <views>`, which SimCLR's longer ones leave. The paper's Barlow Twins escapes it only in part: under small crops it still scores {glue:text}`background_published:.2f` on the background's hue.
 
 # %% [markdown]
 # ## What `laptop` changes
 #
-# The recipe is the one that {doc}`views` explains, with fewer steps for the tables. Here the {term}`guide head` is trained by {eq}`eq-barlow-twins` too, so no negatives enter anywhere.
+# These are the settings of the shipped records. Their guide head is trained by {eq}`eq-barlow-twins` too, so no negatives enter anywhere.
 
 # %% tags=["hide-output"]
 chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-10")))

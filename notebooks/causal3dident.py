@@ -243,8 +243,7 @@ chapter.glue(
 #
 # There is a second limit on any score: a factor must be visible in the image. To find that limit,
 # we give the small network of the image experiments the labels, and let it predict every factor
-# from images of the size that those experiments use. These two runs were made on the earlier, less
-# faithful scene of version 0.1.0.
+# from images of the size that those experiments use.
 
 # %% mystnb={"image": {"alt": "Bars of eleven factors' scores for a supervised network and for a probe on an untrained one. The supervised bars are high for class, positions and hues."}, "figure": {"caption": "Labels show how much of each factor a small network can read from our reduced renders. An encoder of this size that is trained without them should not be expected to do better. Held-out images, one seed.", "name": "fig-causal3dident-supervised"}}
 controls = chapter.load("content-style/image-controls")

@@ -12,8 +12,6 @@
 # **When the output lacks some of the content, where has it gone?** {glue:text}`answer` {glue:text}`probes` Of the paper's claims on these two points, {glue:text}`tally:`. It guesses that too few negatives are to blame. {glue:text}`blame`
 #
 # This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
-#
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe, which this chapter describes. The live runs and the sweep over negatives use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -39,7 +37,7 @@ from blockid.papers.content_style.images import claims as image_claims
 from blockid.papers.content_style.images.reading import batch_ends, each_run
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
-from blockid.report.profiles import profile_changes, settings_of
+from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())
 settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": augmentation}
@@ -81,7 +79,7 @@ chapter.glue(
 # %% [markdown]
 # ## One layer earlier
 #
-# Read the untrained row first. A hundred random features already reveal the background's hue and some of the position, so a high score at this layer need not have been learned. This layer is also where our runs differ most from the paper's. No loss says what it should hold, so that depends on the {term}`trunk`. Ours is far smaller, learns less of the rotations, and has had a {term}`guide head`.
+# Read the untrained row first. A hundred random features already reveal the background's hue and some of the position, so a high score at this layer need not have been learned. This layer is also where our runs differ most from the paper's. No loss says what it should hold, so that depends on the {term}`trunk`. Ours is far smaller. It holds less of the rotations, and less of what the views change.
 
 # %% mystnb={"image": {"alt": "Three heat maps of kernel scores at the intermediate layer: ours, the published ones and their difference. Positions are dark in most rows, even where they were changed. Ours is paler in the rotations."}, "figure": {"caption": "The intermediate layer keeps positions even where the views change them, here and in the paper's Table 8. Ours are reduced runs on our own renders, with kernel probes.", "name": "fig-layers-table-8"}}
 inner = chapter.load("content-style/table-8")
@@ -180,7 +178,7 @@ chapter.guard(
 # The recipe is the one that {doc}`views` explains.
 
 # %% tags=["hide-output"]
-chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-6")))
+chapter.frame(profile_changes(EXPERIMENT))
 
 # %% [markdown]
 # ## Exercise

@@ -9,11 +9,9 @@
 # %% [markdown]
 # # Augmentations against latent transformations
 #
-# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. We compare {term}`latent transformations <latent transformation>` with image {term}`augmentations <augmentation>`. {glue:text}`answer` Our small network's scores lie {glue:text}`error:.2f` from the paper's on average, and an untrained one's {glue:text}`untrained_error:.2f`. Of {glue:text}`cells:` cells, {glue:text}`far:` are off by over 0.3. {glue:text}`shortfall` Of the paper's conclusions, {glue:text}`tally:`.
+# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. We compare {term}`latent transformations <latent transformation>` with image {term}`augmentations <augmentation>`. {glue:text}`answer` {glue:text}`together` Our small network's scores lie {glue:text}`error:.2f` from the paper's on average, and an untrained one's {glue:text}`untrained_error:.2f`. Of {glue:text}`cells:` cells, {glue:text}`far:` are off by over 0.3. Of the paper's conclusions, {glue:text}`tally:`.
 #
 # This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`.
-#
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe, which this chapter describes. The live runs, the long run and the ladder use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -38,7 +36,7 @@ from blockid.papers.content_style.images import claims as image_claims
 from blockid.papers.content_style.images.reading import rungs
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
-from blockid.report.profiles import profile_changes, settings_of
+from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())
 settings = {"steps": steps, "batch_size": batch_size, "encoder": encoder, "loss": loss}
@@ -154,7 +152,7 @@ full = chapter.load("content-style/table-6")
 controls = chapter.load("content-style/image-controls")
 show.choose_views(full)
 
-# %% mystnb={"image": {"alt": "Three heat maps, with a row for each kind of view and a column for each factor: ours, the published scores and their difference. The first two show the same pattern. The largest differences are in spotlight hue, which ours keeps more, and in class and rotations under crops with colour, which ours keeps less."}, "figure": {"caption": "What each kind of view keeps, beside the paper's Table 6. Ours are reduced runs on our own renders. The last row shows what a network knows before any training.", "name": "fig-views-table-6"}}
+# %% mystnb={"image": {"alt": "Three heat maps, with a row for each kind of view and a column for each factor: ours, the published scores and their difference. The first two show the same pattern. Ours keeps more of the positions, and spotlight hue when positions change. It keeps less of the rotations under crops with colour."}, "figure": {"caption": "What each kind of view keeps, beside the paper's Table 6. Ours are reduced runs on our own renders, with a grey start wherever colours are distorted. The last row shows what a network knows before any training.", "name": "fig-views-table-6"}}
 chapter.figure(show.heat_maps(full, controls), records=[full, controls])
 
 # %% [markdown]
@@ -185,7 +183,7 @@ chapter.frame(claims.claims_frame(image_claims.VIEW_CLAIMS, chapter.load), recor
 # %% [markdown]
 # ### Where we differ
 #
-# These are the decisive cells that disagree. Nearly all fall into three groups.
+# These are the decisive cells that disagree. They and the other large gaps fall into four groups.
 
 # %%
 chapter.frame(agreement.disagreements(full), records=[full])
@@ -204,41 +202,49 @@ chapter.glue(
         and ours.loc["da:crop-small", "background_hue"] > 0.9
         and ours.loc["da:crop-small"].drop("background_hue").max() < 0.35,
     ),
-    shortfall=chapter.sentence(
-        "Under crops with colour distortion it recovers the class only in part.",
-        ours.loc[hardest, "class"] < 0.8,
+    together=chapter.sentence(
+        "Crops and colour distortion together recover the class, which neither does alone.",
+        ours.loc[["da:crop-large+colour", hardest], "class"].min() > 0.8
+        and ours.loc[["da:crop-large", "da:crop-small", "da:colour"], "class"].max() < 0.8,
     ),
     tally=claims.tally(image_claims.VIEW_CLAIMS, chapter.load),
     error=found.mean_error,
     untrained_error=untrained and untrained.mean_error,
     cells=found.cells,
     far=found.far,
-    spot=ours.loc["lt:positions", "spotlight_hue"],
-    spot_published=published.loc["lt:positions", "spotlight_hue"],
-    spot_inner=chapter.load("content-style/table-8")
-    .grid("published_mean")
-    .loc["lt:positions", "spotlight_hue"],
-    crop_y=ours.loc["da:crop-small", "object_y"],
-    untrained_y=controls.mean("untrained", "object_y"),
-    hard_class=ours.loc[hardest, "class"],
-    hard_published=published.loc[hardest, "class"],
 )
+notable = {
+    "spot": ("lt:positions", "spotlight_hue"),
+    "height": ("lt:hues", "object_z"),
+    "crop_height": ("da:crop-large", "object_z"),
+    "angle": ("da:crop-large+colour", "rotation_phi"),
+    "turned_hue": ("da:rotation", "object_hue"),
+    "restored": ("da:rotation+crop-small+colour", "background_hue"),
+    "hard_class": (hardest, "class"),
+    "hard_background": (hardest, "background_hue"),
+}
+for name, cell in notable.items():
+    chapter.glue(**{name: ours.loc[cell], f"{name}_published": published.loc[cell]})
+excess = {name: ours.loc[cell] - published.loc[cell] for name, cell in notable.items()}
+free_angle = ours.loc["lt:positions+hues", "rotation_phi"]
+chapter.glue(free_angle=free_angle)
 
 # %% tags=["remove-input"]
 chapter.guard(
     {
-        "Colour distortion discards hue.": ours.loc["da:colour"].filter(like="hue").max() < 0.25,
-        "We keep the spotlight's hue.": ours.loc["lt:positions", "spotlight_hue"] > 0.5,
-        "Small crops leave traces of position.": 0.1 < ours.loc["da:crop-small", "object_y"] < 0.35,
-        "Crops with colour distortion recover the class in part.": ours.loc[hardest, "class"] < 0.8,
-        "They keep the background's hue.": ours.loc[hardest, "background_hue"] > 0.5,
+        "We keep the spotlight's hue.": excess["spot"] > 0.5,
+        "We keep more of the height.": min(excess["height"], excess["crop_height"]) > 0.2,
+        "Crops with colour distortion leave us less rotation.": excess["angle"] < -0.3,
+        "Our network can read rotation.": free_angle > 0.5,
+        "Turned pictures leave us less hue.": max(excess["turned_hue"], excess["restored"]) < -0.3,
     }
 )
 
 # %% [markdown]
-# - **We keep the spotlight's hue where both views share it.** Under `lt:positions` it is content, so the theory says to keep it, and we score {glue:text}`spot:.2f`. The paper has {glue:text}`spot_published:.2f`, and only {glue:text}`spot_inner:.2f` a layer earlier. In our renders the spotlight paints a plain disc on the ground. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
-# - **Crops leave traces of position.** Under small crops the object's $y$ scores {glue:text}`crop_y:.2f`, where an untrained network has {glue:text}`untrained_y:.2f`. So training leaves about as much as it found, and the claim that small crops keep nothing else sits right at its bound. The loss sees only the direction of a crop's code, while the probes see the whole code of a whole image.
-# - **Crops with colour distortion teach our network too little shape.** It keeps the background's hue in its place. These short runs miss the headline finding, which the long run below reaches.
+# - **We keep the spotlight's hue where both views share it.** Under new positions it is content, so the theory says to keep it. We score {glue:text}`spot:.2f`, and the paper {glue:text}`spot_published:.2f`. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
+# - **We keep more of the positions.** The object's height scores {glue:text}`height:.2f` under new hues, against the paper's {glue:text}`height_published:.2f`, and {glue:text}`crop_height:.2f` under large crops, against {glue:text}`crop_height_published:.2f`. Under new hues it is content, and a large crop moves the object only a little. Invariance does not decide such cases: the factor competes for a place in the code.
+# - **Under crops with colour distortion we keep less of the rotations.** With large crops the angle $\varphi$ scores {glue:text}`angle:.2f`, against {glue:text}`angle_published:.2f`. Our network is not blind to it. When positions and hues both change, and little else is shared, it scores {glue:text}`free_angle:.2f`. We suspect our small views, in which the object spans few pixels.
+# - **When the picture is turned, we keep less hue.** Under rotation alone the object's hue scores {glue:text}`turned_hue:.2f`, against {glue:text}`turned_hue_published:.2f`. When rotation is added to small crops with colour distortion, the paper's network falls back on the background's hue, at {glue:text}`restored_published:.2f`, and ours scores {glue:text}`restored:.2f`. Our {term}`grey start` works against hue in that row, so it is a poor test of the paper's.
 #
 # ## Why a changed factor does not score zero
 #
@@ -271,31 +277,25 @@ chapter.glue(
 # %% [markdown]
 # ## Colour first, shape later
 #
-# Small crops with colour distortion are the hardest case for a short run: the tables read the class with accuracy {glue:text}`hard_class:.2f`, and the paper with {glue:text}`hard_published:.2f`. Distortion only blurs the background's hue, so that hue offers a quick, partial way to find partners. The class pays off only once the network can see shapes.
+# Small crops with colour distortion give the paper's headline: its code holds the class at {glue:text}`hard_class_published:.2f` and the background's hue at {glue:text}`hard_background_published:.2f`. Ours has {glue:text}`hard_class:.2f` and {glue:text}`hard_background:.2f`. This is the hardest row for a short run. Distortion only blurs the background's hue, so that hue offers a quick, partial way to find partners. The class pays off only once the network can see shapes.
 #
-# We follow one run of {glue:text}`long_steps:,.0f` steps, where those of the tables have {glue:text}`usual_steps:,.0f`. It has a larger network, larger views and four views of each image. It trains the paper's objective alone, but reaches the paper's settings only after two changes of ours. The temperature starts low. And until step {glue:text}`grey_steps:,.0f`, colour distortion turns *every* view grey, where the paper's does so for one in five. That works directly against hue, and we chose it by this row, on validation images. So the run shows that the paper's result can be reached and then stays, and not that any training finds it.
+# Our runs train the paper's objective alone, but reach the paper's settings only after two changes of ours. The temperature starts low. And for the first {glue:text}`grey_share:.0%` of a run, colour distortion turns *every* view grey, where the paper's does so for one in five. That {term}`grey start` works directly against hue, and we chose it by this row, on validation images. So our runs show that the paper's result can be reached and then stays, and not that any training finds it.
+#
+# The figure follows one run of {glue:text}`long_steps:,.0f` steps on larger views. Those of the tables take {glue:text}`usual_steps:,.0f`.
 
 # %% mystnb={"image": {"alt": "Scores of the class, three hues, one position and one rotation against the training step. The class wanders at middling values, then jumps to nearly one and stays there. At the same step background hue falls to zero."}, "figure": {"caption": "Once coloured views begin, the class is read almost perfectly and the background's hue is gone. Before that the network is scored on coloured images that it has never trained on. One reduced run, under small crops with colour distortion.", "name": "fig-views-long-run"}}
 long_run = chapter.load("content-style/long-run")
 chapter.figure(show.during_training(long_run), records=[long_run])
 
 # %% tags=["remove-cell"]
-remedies = chapter.load("content-style/remedies")
 longer = long_run.table.plan(chapter.profile)[0].config
 reached = long_run.grid().reindex_like(ours).loc[hardest]
 chapter.glue(
     long_steps=longer.steps,
-    grey_steps=longer.steps * longer.grey_until,
-    usual_steps=settings_of("content-style/table-6")(chapter.profile).steps,
+    grey_share=longer.grey_until,
+    usual_steps=EXPERIMENT.configure(chapter.profile).steps,
     long_class=long_run.mean(hardest, "class"),
     long_background=long_run.mean(hardest, "background_hue"),
-    recipe_class=remedies.mean("the recipe", "class"),
-    unguided_class=remedies.mean("no guide head", "class"),
-    plain_class=remedies.mean("plain stem", "class"),
-    outline_class=remedies.mean("no colour path", "class"),
-    outline_hue=remedies.mean("no colour path, da:crop-small", "object_hue"),
-    curriculum_class=remedies.mean("large crops first", "class"),
-    cold_class=remedies.mean("low temperature first", "class"),
 )
 
 # %% tags=["remove-input"]
@@ -375,7 +375,7 @@ chapter.table("content-style/remedies")
 # These are all the settings in which `laptop` differs from `paper`:
 
 # %%
-chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-6")))
+chapter.frame(profile_changes(EXPERIMENT))
 
 # %% [markdown]
 # ## Exercise

@@ -58,9 +58,9 @@ def anchors(path):
 
 
 def test_exactly_the_lines_from_the_earlier_scene_say_so():
-    images = [line for line in lines() if line.seeds and line.chapter == "views"]
+    images = [line for line in lines() if line.seeds and line.chapter == "barlow_twins"]
     assert images and all(earlier_scene.LABEL in line.data for line in images)
-    others = [line for line in lines() if line.chapter in ("numerical", "mpi3d")]
+    others = [line for line in lines() if line.chapter in ("numerical", "views", "layers", "mpi3d")]
     assert not any("0.1.0" in line.grounds for line in others)
 
 

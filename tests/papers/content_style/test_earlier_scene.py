@@ -8,7 +8,7 @@ from blockid.report.provenance import provenance_html
 from blockid.results import store
 
 EXPERIMENT = "causal3dident"
-CONTROLS = "content-style/image-controls"
+TABLE = "content-style/table-10"
 
 
 def test_every_earlier_record_is_shown_labelled_and_never_returned_for_a_run():
@@ -33,7 +33,7 @@ def test_every_earlier_record_is_shown_labelled_and_never_returned_for_a_run():
 
 
 def test_they_outlive_a_change_of_the_profile(monkeypatch):
-    table = get_table("content-style/remedies")
+    table = get_table(TABLE)
     before = table.load().frame
     monkeypatch.setitem(get_experiment("causal3dident").profiles["laptop"], "steps", 7)
     result = table.load()
@@ -42,7 +42,7 @@ def test_they_outlive_a_change_of_the_profile(monkeypatch):
 
 
 def test_a_table_moves_to_new_records_only_when_they_are_complete(monkeypatch):
-    experiment, table = get_experiment("causal3dident"), get_table(CONTROLS)
+    experiment, table = get_experiment("causal3dident"), get_table(TABLE)
     monkeypatch.setitem(experiment.profiles, "laptop", experiment.profiles["smoke"])
     experiment.run(table.plan("laptop")[0].config, "cpu")
     halfway = table.load()
@@ -54,12 +54,12 @@ def test_a_table_moves_to_new_records_only_when_they_are_complete(monkeypatch):
 
 
 def test_other_profiles_and_hidden_shipped_records_do_not_fall_back(monkeypatch):
-    assert not get_table(CONTROLS).load("paper").runs
+    assert not get_table(TABLE).load("paper").runs
     monkeypatch.setenv("BLOCKID_SHIPPED", "0")
-    assert not get_table(CONTROLS).load("laptop").runs
+    assert not get_table(TABLE).load("laptop").runs
 
 
 @pytest.mark.parametrize("form", ["text", "csv", "latex", "markdown"])
 def test_the_command_says_so_in_every_format(form, capsys):
-    assert main(["table", CONTROLS, "--format", form]) == 0
+    assert main(["table", TABLE, "--format", form]) == 0
     assert LABEL in "".join(capsys.readouterr())
