@@ -81,7 +81,7 @@ chapter.glue(
 #
 # Read the untrained row first. A hundred random features already reveal the background's hue and some of the position, so a high score at this layer need not have been learned. This layer is also where our runs differ most from the paper's. No loss says what it should hold, so that depends on the {term}`trunk`. Ours is far smaller. It holds less of the rotations, and less of what the views change.
 
-# %% mystnb={"image": {"alt": "Three heat maps of kernel scores at the intermediate layer: ours, the published ones and their difference. Positions are dark in most rows, even where they were changed. Ours is paler in the rotations."}, "figure": {"caption": "The intermediate layer keeps positions even where the views change them, here and in the paper's Table 8. Ours are reduced runs on our own renders, with kernel probes.", "name": "fig-layers-table-8"}}
+# %% mystnb={"image": {"alt": "Three heat maps of kernel scores at the intermediate layer: ours, the published ones and their difference. Positions are dark in most rows. Ours is paler in the rotations, and in the positions and hues that the views change."}, "figure": {"caption": "The intermediate layer keeps some of the positions even where the views change them, and more so in the paper's Table 8 than here. Ours are reduced runs on our own renders, with kernel probes.", "name": "fig-layers-table-8"}}
 inner = chapter.load("content-style/table-8")
 chapter.figure(show.heat_maps(inner, controls, "untrained:intermediate"), records=[inner])
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from blockid.cli import main
@@ -38,12 +40,12 @@ def test_they_outlive_a_change_of_the_profile(monkeypatch):
     monkeypatch.setitem(get_experiment("causal3dident").profiles["laptop"], "steps", 7)
     result = table.load()
     assert result.frame.equals(before)
-    assert result.table.plan("laptop")[0].config.steps == 2_400
+    assert result.table.plan("laptop")[0].config.steps == 1_200
 
 
-def test_a_table_moves_to_new_records_only_when_they_are_complete(monkeypatch):
-    experiment, table = get_experiment("causal3dident"), get_table(TABLE)
-    monkeypatch.setitem(experiment.profiles, "laptop", experiment.profiles["smoke"])
+def test_a_table_moves_to_new_records_only_when_they_are_complete():
+    experiment, whole = get_experiment(EXPERIMENT), get_table(TABLE)
+    table = replace(whole, plan=lambda _: whole.plan("smoke")[:2])
     experiment.run(table.plan("laptop")[0].config, "cpu")
     halfway = table.load()
     assert {record.revision for record in halfway.records} == {1}
