@@ -207,7 +207,7 @@ chapter.guard(
 # %% [markdown]
 # With exact partners all content is equally stable, so the code fills with whatever is learned first. A class at full scale gets in, with accuracy at least {glue:text}`exact_plain:.2f`. A faint one reaches at most {glue:text}`exact_faint:.2f`. Drift leaves the class as the one perfectly stable factor, and at a neighbour's drift even the faint class scores {glue:text}`loose_faint:.2f` or more. The height pays for it. With exact partners it scores at least {glue:text}`exact_height:.2f` wherever it is content. Under new rotations, at a neighbour's drift, it scores at most {glue:text}`loose_height:.2f`.
 #
-# So two of Table 6's most striking patterns, a perfect class and a lost height, can both come from the nearest-neighbour search, and neither needs a property of the transformation. Whether they do in the paper's own runs, we cannot tell from here. {doc}`views` renders exact partners for our image encoder.
+# So two of Table 6's most striking patterns, a perfect class and a lost height, can both come from the nearest-neighbour search, and neither needs a property of the transformation. Whether they do in the paper's own runs, we cannot tell from here. {doc}`views` renders exact partners for our image encoder, and checks both patterns there.
 #
 # ## Exercise
 #

@@ -33,8 +33,9 @@ from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
-from blockid.papers.content_style.images.reading import rungs
+from blockid.papers.content_style.images.reading import by_seed, rungs
 from blockid.papers.content_style.images.recipes import LIVE
+from blockid.papers.content_style.images.studies import SINGLE
 from blockid.report import claims, notebook
 from blockid.report.profiles import profile_changes
 
@@ -261,18 +262,30 @@ chapter.figure(show.against_ceilings(full), records=[full])
 #
 # The paper could not render a new image for every pair, so it took the nearest stored one. That moves the latents which should stay fixed, and the theory's assumption of identical content holds only roughly. The class is the exception, since neighbours are sought within it. Our renderer is fast enough to give every training image an exact partner, which shows what the approximation did.
 
-# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Changed latents are low in both."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs; the exact side has one seed.", "name": "fig-views-matching"}}
+# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Exact partners keep more of the hues where those are shared."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs.", "name": "fig-views-matching"}}
 exact = chapter.load("content-style/exact-matching")
 chapter.figure(show.matching(exact, full), records=[exact, full])
 
-# %% tags=["remove-cell"]
-chapter.glue(
-    exact_class=exact.grid().reindex(columns=["class"]).max().item(),
-    nearest_class=ours.loc[image_claims.TRANSFORMATIONS, "class"].min(),
+# %% tags=["remove-input"]
+exact_class = by_seed(exact, SINGLE, "class").max()
+nearest_class = by_seed(full, SINGLE, "class").min()
+exact_hue = by_seed(exact, ["lt:rotations"], "object_hue").min()
+nearest_hue = by_seed(full, ["lt:rotations"], "object_hue").max()
+exact_height = by_seed(exact, ["lt:hues", "lt:rotations"], "object_z").max()
+chapter.glue(exact_class=exact_class, nearest_class=nearest_class, exact_height=exact_height)
+chapter.glue(exact_hue=exact_hue, nearest_hue=nearest_hue)
+chapter.guard(
+    {
+        "Exact partners lose the class.": exact_class < 0.6 and nearest_class > 0.9,
+        "They keep more of a shared hue.": exact_hue > nearest_hue + 0.2,
+        "They do not bring back the height.": exact_height < 0.5,
+    }
 )
 
 # %% [markdown]
-# One might expect exact partners to do better. They still discard what was changed, but the class now scores at most {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Equation {eq}`eq-views-second-order` suggests why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation is what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
+# One might expect exact partners to do better. But in no seed does the class now score over {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Easier factors take its place: under new rotations the object's hue rises from {glue:text}`nearest_hue:.2f` to {glue:text}`exact_hue:.2f`. Equation {eq}`eq-views-second-order` suggests why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation is what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
+#
+# {doc}`true_latents` traces the curve between these two ends. There, exact partners also bring back the object's height. On images they do not: where it is content, it scores at most {glue:text}`exact_height:.2f`.
 
 # %% [markdown]
 # ## Colour first, shape later
@@ -359,18 +372,40 @@ chapter.guard(
 #
 # ## What `laptop` changes, and what helps
 #
-# One recipe serves every row. Its training uses no labels. We chose it on a validation split, with a seed that no table uses, by how well a few rows showed the paper's headline findings. So those findings are not an independent test of it. Besides a small network and small images, it has two devices against the colour shortcut:
+# One recipe serves every row. Its training uses no labels. We chose it on a validation split, with a seed that no table uses, by how well a few rows showed the paper's headline findings. So those findings are not an independent test of it. Besides a small network and small images, it changes four things:
 #
-# - Its first layers, the {py:class}`~blockid.models.convnets.Stem`, see each image less its mean colour and at a fixed contrast. A linear *colour path* then adds the colours back.
-# - A {term}`guide head` gives the {term}`trunk` a reason to learn fine detail, since a low temperature resists shortcuts {cite:p}`robinson2021shortcut`. It fades out early. The output that we score is trained at the paper's temperature throughout.
+# - It takes four views of each image, and averages the loss over their pairs.
+# - A *cold start*: the temperature begins low, which resists shortcuts {cite:p}`robinson2021shortcut`, and rises to the paper's.
+# - The {term}`grey start`, in rows with colour distortion.
+# - Its first layers, the {py:class}`~blockid.models.convnets.Stem`, see each image less its mean colour and at a fixed contrast. A linear path then adds the colours back.
 #
-# The table below changes one thing at a time under small crops with colour distortion, with one seed.
+# The table undoes one of them at a time, under small crops with colour distortion. Every row sees equally many views.
 
 # %%
+remedies = chapter.load("content-style/remedies")
 chapter.table("content-style/remedies")
 
+# %% tags=["remove-input"]
+recipe_class = by_seed(remedies, ["the recipe"], "class").min()
+warm_class = by_seed(remedies, ["no cold start"], "class").max()
+coloured_background = by_seed(remedies, ["no grey start"], "background_hue").min()
+coloured_class = by_seed(remedies, ["no grey start"], "class").min()
+minor = ["two views", "plain stem"]
+minor_cost = recipe_class - by_seed(remedies, minor, "class").min()
+chapter.glue(recipe_class=recipe_class, warm_class=warm_class, minor_cost=minor_cost)
+chapter.glue(coloured_background=coloured_background, coloured_class=coloured_class)
+chapter.guard(
+    {
+        "Only the grey start is needed to remove the hue.": coloured_background > 0.5
+        and by_seed(remedies, [*minor, "no cold start"], "background_hue").max() < 0.1,
+        "The class is learned without it.": coloured_class > 0.8,
+        "The cold start helps the class.": warm_class < recipe_class - 0.02,
+        "The views and the stem matter little.": minor_cost < 0.05,
+    }
+)
+
 # %% [markdown]
-# Both devices matter. The class falls from {glue:text}`recipe_class:.2f` to {glue:text}`unguided_class:.2f` without the guide, and to {glue:text}`plain_class:.2f` with a plain stem. Starting with large crops gives {glue:text}`curriculum_class:.2f`, and starting the output at a low temperature {glue:text}`cold_class:.2f`. Dropping the colour path gives {glue:text}`outline_class:.2f`, but spoils another finding: a network that can hardly see the background's hue keeps the *object's* hue under small crops, with a score of {glue:text}`outline_hue:.2f`. So what an augmentation keeps depends on the network too. None comes near the long run.
+# The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more, although the class is still read at {glue:text}`coloured_class:.2f`. So half of our agreement with the headline rests on an aid that the paper lacks. Without the cold start the class falls from {glue:text}`recipe_class:.2f` to {glue:text}`warm_class:.2f`. Undoing either of the other two costs the class at most {glue:text}`minor_cost:.2f`. No single change explains how far plain SimCLR, which undoes all four, falls behind.
 #
 # These are all the settings in which `laptop` differs from `paper`:
 
