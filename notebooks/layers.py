@@ -115,7 +115,7 @@ chapter.glue(
     ),
     probes=chapter.sentence(
         "A linear probe sees the same pattern as a nonlinear one, but can miss much of a factor.",
-        missed.abs().mean(axis=None) < 0.1 and missed.max(axis=None) > 0.3,
+        kernel.grid().stack().corr(linear.grid().stack()) > 0.8 and missed.max(axis=None) > 0.3,
     ),
 )
 
