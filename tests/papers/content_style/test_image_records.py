@@ -4,6 +4,7 @@ import pytest
 
 from blockid.experiments.registry import get_table
 from blockid.papers.content_style.agreement import agreement
+from blockid.papers.content_style.figures.images import matching
 from blockid.papers.content_style.images.claims import TRANSFORMATIONS
 from blockid.papers.content_style.images.reading import rungs
 from blockid.paths import project_root
@@ -34,6 +35,12 @@ def test_every_run_is_sound_and_within_twenty_minutes(table_6):
 def test_neighbours_keep_the_class_and_exact_partners_lose_it(table_6):
     assert table_6.grid().loc[TRANSFORMATIONS, "class"].min() >= 0.9
     assert load("exact-matching").grid()["class"].max() < 0.5
+
+
+def test_the_figure_of_exact_partners_has_one_row_for_all_seeds(table_6):
+    figure = matching(load("exact-matching"), table_6)
+    labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    assert labels == ["new hues", "new positions", "new rotations"]
 
 
 def test_the_grey_start_removes_the_hue_and_a_longer_run_helps_the_class_most():

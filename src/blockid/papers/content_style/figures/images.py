@@ -94,7 +94,8 @@ def heat_maps(result: TableResult, controls: TableResult, row: str = "untrained"
 
 def matching(exact: TableResult, nearest: TableResult) -> Figure:
     """Exactly rendered second views beside the paper's nearest neighbours."""
-    neighbours = nearest.grid().loc[[job.row for job in exact.table.plan(exact.profile)]]
+    rows = dict.fromkeys(job.row for job in exact.table.plan(exact.profile))
+    neighbours = nearest.grid().loc[list(rows)]
     return side_by_side({"exact": exact.grid().reindex_like(neighbours), "nearest": neighbours})
 
 
