@@ -58,7 +58,7 @@ chapter.figure(show.layer_scores(live), records=[live])
 #
 # {term}`Block-identifiability <block-identifiability>` allows any invertible map between content and code, so the theory gives a linear probe no guarantee. A hue, for instance, may be laid out along a curve on the sphere.
 
-# %% mystnb={"image": {"alt": "Three heat maps of linear scores at the output: ours, the published ones and their difference. Both are paler than the kernel scores, with the same dark columns for class and background hue."}, "figure": {"caption": "Linear probes at the output show the same pattern, with lower scores, as in the paper's Table 7. Ours are reduced runs on our own renders.", "name": "fig-layers-table-7"}}
+# %% mystnb={"image": {"alt": "Three heat maps of linear scores at the output: ours, the published ones and their difference. Both are paler than the kernel scores, and the published one more so."}, "figure": {"caption": "Linear probes at the output show the same pattern, with lower scores, as in the paper's Table 7. Ours are reduced runs on our own renders.", "name": "fig-layers-table-7"}}
 controls = chapter.load("content-style/image-controls")
 linear = chapter.load("content-style/table-7")
 chapter.figure(show.heat_maps(linear, controls, "untrained:output_linear"), records=[linear])
@@ -104,8 +104,16 @@ chapter.frame(agreement.agreement_frame([linear, inner, inner_linear], chapter.l
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.LAYERS, chapter.load), records=[inner])
+behind = inner.grid("published_mean") - inner.grid()
 gain, missed = inner.grid() - kernel.grid(), kernel.grid() - linear.grid()
-style_gains = [gain.loc[v, f] for v in image_claims.TRANSFORMATIONS for f in changed_factors(v)]
+style = [(v, f) for v in image_claims.TRANSFORMATIONS for f in changed_factors(v)]
+style_gains = [gain.loc[cell] for cell in style]
+chapter.guard(
+    {
+        "Our layer holds less rotation.": behind.filter(like="rotation").mean(axis=None) > 0.1,
+        "It holds less of what the views change.": fmean(behind.loc[cell] for cell in style) > 0.1,
+    }
+)
 chapter.glue(
     tally=claims.tally(image_claims.LAYERS, chapter.load),
     answer=chapter.sentence(
