@@ -108,9 +108,14 @@ behind = inner.grid("published_mean") - inner.grid()
 gain, missed = inner.grid() - kernel.grid(), kernel.grid() - linear.grid()
 style = [(v, f) for v in image_claims.TRANSFORMATIONS for f in changed_factors(v)]
 style_gains = [gain.loc[cell] for cell in style]
+height = "lt:rotations", "object_z"
+published_gain = (inner.grid("published_mean") - kernel.grid("published_mean")).loc[height]
+chapter.glue(height_gain=gain.loc[height], published_gain=published_gain)
 chapter.guard(
     {
         "Our layer holds less rotation.": behind.filter(like="rotation").mean(axis=None) > 0.1,
+        "It adds less height than the paper's.": 0.25 < gain.loc[height] < published_gain,
+        "To some factors it adds nothing.": gain.loc["da:rotation", "object_hue"] < 0.02,
         "It holds less of what the views change.": fmean(behind.loc[cell] for cell in style) > 0.1,
     }
 )
@@ -128,6 +133,8 @@ chapter.glue(
 )
 
 # %% [markdown]
+# Our two layers lie closer together than the paper's. Under new rotations, stepping back a layer adds {glue:text}`height_gain:.2f` to the score of the object's height, against the paper's {glue:text}`published_gain:.2f`: our output drops less of it, and our trunk holds less. To some factors the step adds nothing, such as the object's hue when the picture is turned.
+#
 # One predicate fails on the paper's own cells. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.
 #
 # ## Are too few negatives to blame?

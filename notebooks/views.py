@@ -228,13 +228,15 @@ for name, cell in notable.items():
     chapter.glue(**{name: ours.loc[cell], f"{name}_published": published.loc[cell]})
 excess = {name: ours.loc[cell] - published.loc[cell] for name, cell in notable.items()}
 free_angle = ours.loc["lt:positions+hues", "rotation_phi"]
-chapter.glue(free_angle=free_angle)
+turned_height = ours.loc["da:rotation+crop-large", "object_z"]
+chapter.glue(free_angle=free_angle, turned_height=turned_height)
 
 # %% tags=["remove-input"]
 chapter.guard(
     {
         "We keep the spotlight's hue.": excess["spot"] > 0.5,
         "We keep more of the height.": min(excess["height"], excess["crop_height"]) > 0.2,
+        "Turns take it away under large crops.": turned_height < 0.25,
         "Crops with colour distortion leave us less rotation.": excess["angle"] < -0.3,
         "Our network can read rotation.": free_angle > 0.5,
         "Turned pictures leave us less hue.": max(excess["turned_hue"], excess["restored"]) < -0.3,
@@ -243,7 +245,7 @@ chapter.guard(
 
 # %% [markdown]
 # - **We keep the spotlight's hue where both views share it.** Under new positions it is content, so the theory says to keep it. We score {glue:text}`spot:.2f`, and the paper {glue:text}`spot_published:.2f`. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
-# - **We keep more of the positions.** The object's height scores {glue:text}`height:.2f` under new hues, against the paper's {glue:text}`height_published:.2f`, and {glue:text}`crop_height:.2f` under large crops, against {glue:text}`crop_height_published:.2f`. Under new hues it is content, and a large crop moves the object only a little. Invariance does not decide such cases: the factor competes for a place in the code.
+# - **We keep more of the positions.** The object's height scores {glue:text}`height:.2f` under new hues, against the paper's {glue:text}`height_published:.2f`, and {glue:text}`crop_height:.2f` under large crops, against {glue:text}`crop_height_published:.2f`. Under new hues it is content, and a large crop moves the object only a little. Invariance does not decide such cases: the factor competes for a place in the code. Adding turns to the large crops lowers the height to {glue:text}`turned_height:.2f`, so they change more for us than for the paper.
 # - **Under crops with colour distortion we keep less of the rotations.** With large crops the angle $\varphi$ scores {glue:text}`angle:.2f`, against {glue:text}`angle_published:.2f`. Our network is not blind to it. When positions and hues both change, and little else is shared, it scores {glue:text}`free_angle:.2f`. We suspect our small views, in which the object spans few pixels.
 # - **When the picture is turned, we keep less hue.** Under rotation alone the object's hue scores {glue:text}`turned_hue:.2f`, against {glue:text}`turned_hue_published:.2f`. When rotation is added to small crops with colour distortion, the paper's network falls back on the background's hue, at {glue:text}`restored_published:.2f`, and ours scores {glue:text}`restored:.2f`. Our {term}`grey start` works against hue in that row, so it is a poor test of the paper's.
 #
