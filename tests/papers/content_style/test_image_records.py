@@ -73,3 +73,4 @@ def test_the_readme_quotes_these_records(table_6):
     hardest = "da:crop-small+colour"
     assert f"accuracy {table_6.mean(hardest, 'class'):.2f} at `laptop`" in readme
     assert f"{load('long-run').mean(hardest, 'class'):.2f} in one run" in readme
+    assert f"only {table_6.mean('da:rotation+crop-large+colour', 'class'):.2f}" in readme
