@@ -13,7 +13,7 @@ __all__ = ["barlow_twins"]
 _VARIANCE_FLOOR = 1e-12
 
 
-def barlow_twins(z: Tensor, z_tilde: Tensor, redundancy_weight: float = 0.0051) -> Tensor:
+def barlow_twins(z: Tensor, z_tilde: Tensor, redundancy_weight: float | Tensor = 0.0051) -> Tensor:
     r"""The Barlow Twins loss (Zbontar et al., 2021).
 
     With :math:`C_{ij}` the correlation, over the batch, between coordinate :math:`i` of ``z`` and
@@ -28,14 +28,15 @@ def barlow_twins(z: Tensor, z_tilde: Tensor, redundancy_weight: float = 0.0051) 
     Args:
         z: Codes of the first views, of shape ``(K, d)``.
         z_tilde: Codes of the second views, row for row.
-        redundancy_weight: :math:`\lambda`.
+        redundancy_weight: :math:`\lambda`. A scalar tensor on the codes' device lets a schedule
+            change it.
 
     >>> z = torch.tensor([[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]])
     >>> barlow_twins(z, z)
     tensor(0.)
     """
     check_pairs(z, z_tilde, at_least=2)
-    if not 0 <= redundancy_weight < math.inf:
+    if not isinstance(redundancy_weight, Tensor) and not 0 <= redundancy_weight < math.inf:
         raise UserError(f"redundancy_weight must be finite and at least 0, got {redundancy_weight}")
     with full_precision(z.device):
         views = torch.stack(promote(z, z_tilde))

@@ -65,6 +65,19 @@ def test_the_guide_head_fades_out():
     assert extra[2:] == [0, 0]
 
 
+def test_barlow_twins_starts_at_the_initial_weight_and_ends_at_the_stated_one():
+    def losses(**weights):
+        still = {"objective": "barlow-twins", "learning_rate": 1e-12}
+        return CAUSAL.run(CAUSAL.configure("smoke", **still, **weights), "cpu").curves["loss"]
+
+    ramped = losses(initial_redundancy_weight=1.0, hold=0.5, ramp=0.5)
+    assert ramped[0] == pytest.approx(losses(redundancy_weight=1.0)[0], rel=1e-4)
+    assert ramped[-1] == pytest.approx(losses()[-1], rel=1e-4)
+    assert ramped[0] > losses()[0] + 1
+    with pytest.raises(UserError, match="initial_redundancy_weight=none"):
+        losses(initial_redundancy_weight=1.0, redundancy_weight=0)
+
+
 def test_a_collapsed_encoder_is_flagged():
     def blind():
         return nn.Sequential(nn.Conv2d(3, 2, 8, 8), nn.Threshold(1e9, 1.0))

@@ -57,6 +57,7 @@ class TrainingConfig(Config):
     guide_until: PositiveFloat = 0.3
     #: Values to start from. They reach the stated ones at the share ``ramp`` of the run.
     initial_temperature: PositiveFloat | None = None
+    initial_redundancy_weight: PositiveFloat | None = None
     initial_crop_area: float | None = Field(default=None, gt=0, le=1)
     ramp: float = Field(default=0.5, gt=0, le=1)
     #: The share of the ramp for which those values are held before they move.
@@ -91,6 +92,11 @@ class TrainingConfig(Config):
         method = self.method
         if (self.loss or self.guide_size) and not (method.compares_codes or method.labelled):
             raise UserError(f"{self.objective} has its own loss: set loss=none and guide_size=0")
+        if self.initial_redundancy_weight is not None and not self.redundancy_weight:
+            raise UserError(
+                "the ramp is geometric and cannot end at redundancy_weight=0: "
+                "set initial_redundancy_weight=none"
+            )
         changes_latents = bool(changed_factors(self.views))
         if changes_latents and self.data_set != "causal3dident":
             raise UserError(f"{self.views} needs the latents of Causal3DIdent; choose a da: view")

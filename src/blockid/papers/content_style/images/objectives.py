@@ -142,12 +142,12 @@ class Supervised(Objective):
         return {"loss": loss}
 
 
+def _ramped(setup: Setup, first: float | None, last: float) -> float | Tensor:
+    return last if first is None else setup.schedule(setup.config.ramp_between(first, last))
+
+
 def _simclr(setup: Setup) -> Siamese:
-    config = setup.config
-    temperature: float | Tensor = config.temperature
-    if config.initial_temperature is not None:
-        ramp = config.ramp_between(config.initial_temperature, config.temperature)
-        temperature = setup.schedule(ramp)
+    temperature = _ramped(setup, setup.config.initial_temperature, setup.config.temperature)
 
     def loss(z: Tensor, z_tilde: Tensor, *further: Tensor) -> Tensor:
         return nt_xent(z, z_tilde, temperature, further=further)
@@ -156,7 +156,7 @@ def _simclr(setup: Setup) -> Siamese:
 
 
 def _barlow_twins(setup: Setup) -> Siamese:
-    weight = setup.config.redundancy_weight
+    weight = _ramped(setup, setup.config.initial_redundancy_weight, setup.config.redundancy_weight)
     return Siamese(lambda z, z_tilde: barlow_twins(z, z_tilde, weight))
 
 
