@@ -4,7 +4,7 @@ from blockid.experiments.paper import STAND_IN, Basis, Exhibit, Paper, Theorem, 
 from blockid.papers.content_style.agreement import RULE
 from blockid.papers.content_style.experiments.numerical import claims as numerical
 from blockid.papers.content_style.images import claims as images
-from blockid.papers.content_style.images.recipes import starts_grey
+from blockid.papers.content_style.images.recipes import starts_grey, starts_heavy
 from blockid.results.record import Record
 
 __all__ = ["PAPER"]
@@ -150,6 +150,9 @@ def _images(record: Record) -> Basis:
         data = "our render of the official scene"
     if record.config["guide_size"] and record.config["objective"] != "supervised":
         return Basis("assisted", data, "a guide head")
+    if starts_heavy(record.config):
+        aid = "a high first weight on redundancy, and a grey start under colour distortion"
+        return Basis("assisted", data, aid)
     if starts_grey(record.config):
         return Basis("assisted", data, "a grey start under colour distortion")
     return Basis("smaller", data)

@@ -3,7 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-__all__ = ["BRIEF", "HALF", "LAPTOP", "LIVE", "LONG", "PLAIN", "SMOKE", "starts_grey"]
+__all__ = [
+    "BRIEF",
+    "LAPTOP",
+    "LIVE",
+    "LONG",
+    "PLAIN",
+    "SMOKE",
+    "TWINS",
+    "starts_grey",
+    "starts_heavy",
+]
 
 #: Settled on the validation split with seed 1000.
 #: It trains the paper's objective alone, and every schedule ends at the paper's value.
@@ -27,8 +37,8 @@ LAPTOP = {
     "test_rows": 8_192,
 }
 
-#: What the Barlow Twins tables change from ``laptop``.
-HALF = {"steps": 3_200}
+#: What the Barlow Twins tables change from it. Their weight ramps as SimCLR's temperature does.
+TWINS = {"steps": 3_200, "initial_redundancy_weight": 0.5}
 
 #: What a run of about two minutes changes from it.
 BRIEF = {"image_size": 48, "widths": (16, 32, 64, 64, 128), "steps": 1_500}
@@ -77,3 +87,10 @@ def starts_grey(settings: Mapping[str, Any]) -> bool:
     distorted = "colour" in settings["views"] and not settings["augmentation"]
     unlabelled = settings["objective"] != "supervised"
     return bool(settings.get("grey_until") and settings["steps"] and distorted and unlabelled)
+
+
+def starts_heavy(settings: Mapping[str, Any]) -> bool:
+    """Whether Barlow Twins begins above its stated weight, an aid that the paper lacks."""
+    if settings["objective"] != "barlow-twins" or settings["loss"]:
+        return False
+    return bool((settings.get("initial_redundancy_weight") or 0) > settings["redundancy_weight"])

@@ -5,13 +5,15 @@ from typing import Any
 
 from blockid.experiments.tables import Job
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
-from blockid.papers.content_style.images.recipes import BRIEF, LONG, PLAIN
+from blockid.papers.content_style.images.recipes import BRIEF, LONG, PLAIN, TWINS
 from blockid.papers.content_style.images.tables import causal_table
 
-__all__ = ["HARDEST", "LOSES_HEIGHT", "SINGLE", "TABLES", "negative_rows"]
+__all__ = ["HARDEST", "LOSES_HEIGHT", "SINGLE", "TABLES", "WEAKEST", "negative_rows"]
 
 #: The row of the paper's headline.
 HARDEST = "da:crop-small+colour"
+#: Of the rows with crops and colour distortion, the one in which ``laptop`` reads the class worst.
+WEAKEST = "da:rotation+crop-large+colour"
 #: The latent transformations that change one group of latents.
 SINGLE = ("lt:hues", "lt:positions", "lt:rotations")
 #: A row in which both the paper's output and ours lose the object's height.
@@ -96,6 +98,24 @@ def _remedies(profile: str) -> list[Job]:
     return _jobs(profile, rows)
 
 
+def _larger_views(profile: str) -> list[Job]:
+    profile = _reduced(profile)
+    usual = EXPERIMENT.configure(profile)
+    side = usual.view_size or usual.image_size
+    larger = {"views": WEAKEST, "view_size": side * 3 // 2}
+    return _jobs(profile, {"the recipe": {"views": WEAKEST}, "larger views": larger})
+
+
+def _fixed_weight(profile: str) -> list[Job]:
+    """Barlow Twins at its usual weight, with our ramp and without it."""
+    profile = _reduced(profile)
+    ramped = {"objective": "barlow-twins", **TWINS}
+    if profile == "smoke":
+        del ramped["steps"]
+    fixed = ramped | {"initial_redundancy_weight": None}
+    return _jobs(profile, {"λ starts high": ramped, "λ is fixed": fixed})
+
+
 _HEADLINE = "SimCLR on small crops with colour"
 
 TABLES = [
@@ -105,5 +125,17 @@ TABLES = [
     causal_table("exact-matching", "SimCLR with exactly rendered second views", _exact_matching),
     causal_table(
         "remedies", f"{_HEADLINE}, changing one part of the recipe", _remedies, profile=_reduced
+    ),
+    causal_table(
+        "larger-views",
+        "SimCLR on turns, large crops and colour, by the size of a view",
+        _larger_views,
+        profile=_reduced,
+    ),
+    causal_table(
+        "fixed-weight",
+        "Barlow Twins on small crops with colour, by the schedule of its weight",
+        _fixed_weight,
+        profile=_reduced,
     ),
 ]

@@ -6,8 +6,7 @@ from typing import Any
 from blockid.experiments.base import Experiment
 from blockid.experiments.tables import Job, Run, Table, from_each
 from blockid.papers.content_style.experiments import causal3dident, mpi3d
-from blockid.papers.content_style.images import earlier_scene
-from blockid.papers.content_style.images.recipes import HALF, starts_grey
+from blockid.papers.content_style.images.recipes import TWINS, starts_grey, starts_heavy
 from blockid.results import published
 from blockid.results.comparison import Observation
 from blockid.results.record import Record
@@ -104,13 +103,20 @@ def _stand_in(profile: str) -> str:
     return "No reproduction: reduced runs on our rendered stand-in, not on MPI3D's photographs."
 
 
+_AIDS = {
+    "Under colour distortion, training begins with grey views, which the paper lacks.": starts_grey,
+    "The weight λ starts high and falls to its stated value; the paper's is fixed.": starts_heavy,
+}
+
+
 def _with_aid(plan: Plan, caveat: Callable[[str], str]) -> Callable[[str], str]:
-    """``caveat``, and the grey start if a planned run has it."""
+    """``caveat``, and each of our aids that a planned run has."""
 
     def caveats(profile: str) -> str:
-        aided = any(starts_grey(job.config.model_dump()) for job in plan(profile))
-        aid = " Under colour distortion, training begins with grey views, which the paper lacks."
-        return caveat(profile) + aid * aided
+        runs = [job.config.model_dump() for job in plan(profile)]
+        return caveat(profile) + "".join(
+            f" {aid}" for aid, has in _AIDS.items() if any(map(has, runs))
+        )
 
     return caveats
 
@@ -133,9 +139,9 @@ def _mpi3d_table(name: str, title: str, plan: Plan) -> Table:
 
 
 def _barlow_twins(name: str, weight: float) -> Table:
-    plan = _views(_CAUSAL, name, short=HALF, objective="barlow-twins", redundancy_weight=weight)
+    plan = _views(_CAUSAL, name, short=TWINS, objective="barlow-twins", redundancy_weight=weight)
     title = f"Barlow Twins with λ = {weight}, class accuracy and kernel R² at the output"
-    return earlier_scene.until_replaced(causal_table(name, title, plan, from_each(_pooled)))
+    return causal_table(name, title, plan, from_each(_pooled))
 
 
 _SIMCLR = _views(_CAUSAL, "table-6", repeated=_rows("table-1"))
