@@ -18,7 +18,6 @@ from blockid.experiments.paper import STAND_IN, Exhibit, Rule, Topic, papers
 from blockid.experiments.registry import get_table
 from blockid.papers import content_style, icm
 from blockid.papers.content_style.agreement import beside_baselines
-from blockid.papers.content_style.images import earlier_scene
 from blockid.paths import project_root
 from blockid.results import published
 from blockid.theory import checks
@@ -57,11 +56,9 @@ def anchors(path):
     return {*headings, *re.findall(r":label: (\S+)", page), *re.findall(r"(?m)^\((\S+)\)=", page)}
 
 
-def test_exactly_the_lines_from_the_earlier_scene_say_so():
-    images = [line for line in lines() if line.seeds and line.chapter == "barlow_twins"]
-    assert images and all(earlier_scene.LABEL in line.data for line in images)
-    others = [line for line in lines() if line.chapter in ("numerical", "views", "layers", "mpi3d")]
-    assert not any("0.1.0" in line.grounds for line in others)
+def test_exactly_the_lines_on_barlow_twins_name_the_ramp_of_its_weight():
+    ramped = {line.chapter for line in lines() if "high first weight" in line.grounds}
+    assert ramped == {"barlow_twins"}
 
 
 def test_each_package_offers_its_paper():

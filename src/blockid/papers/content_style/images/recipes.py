@@ -5,6 +5,7 @@ from typing import Any
 
 __all__ = [
     "BRIEF",
+    "HALF",
     "LAPTOP",
     "LIVE",
     "LONG",
@@ -37,8 +38,11 @@ LAPTOP = {
     "test_rows": 8_192,
 }
 
+#: What a run of half the length changes from ``laptop``.
+HALF = {"steps": 3_200}
+
 #: What the Barlow Twins tables change from it. Their weight ramps as SimCLR's temperature does.
-TWINS = {"steps": 3_200, "initial_redundancy_weight": 0.5}
+TWINS = HALF | {"initial_redundancy_weight": 0.5}
 
 #: What a run of about two minutes changes from it.
 BRIEF = {"image_size": 48, "widths": (16, 32, 64, 64, 128), "steps": 1_500}
