@@ -9,11 +9,9 @@
 # %% [markdown]
 # # Barlow Twins
 #
-# **Does the result depend on negatives?** {glue:text}`shared` {glue:text}`missed` At `laptop` each run has one seed, which settles nothing. Of the paper's findings, put to both of its weights $\lambda$, {glue:text}`tally:`.
+# **Does the result depend on negatives?** {glue:text}`shared` {glue:text}`missed` Of the paper's findings, put to both of its weights $\lambda$, {glue:text}`tally:`. At `laptop` these are reduced runs on our own renders, with two aids that the paper lacks: the {term}`grey start`, and a weight that starts high.
 #
 # This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny encoders.
-#
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe: a smaller network, fewer steps and a {term}`guide head`. The live runs use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -35,6 +33,7 @@ from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
+from blockid.papers.content_style.images.reading import by_seed
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
 from blockid.report.profiles import profile_changes, settings_of
@@ -100,9 +99,9 @@ chapter.figure(show.live_scores(runs), records=[twins, simclr])
 # %% [markdown]
 # ## The paper's tables
 #
-# Table 10 has the method's usual weight, and Table 11 ten times as much. The paper gives no other settings for these runs, so we keep those of SimCLR. At `laptop` these runs take {glue:text}`steps_here:,.0f` steps, against {glue:text}`steps_simclr:,.0f` for SimCLR, so they are no fair race between the two objectives.
+# Table 10 has the method's usual weight, and Table 11 ten times as much. The paper gives no other settings for these runs, so we keep those of SimCLR. At `laptop` the weight starts high and falls to the table's value by the middle of the run, for a reason given below. These runs take {glue:text}`steps_here:,.0f` steps, against {glue:text}`steps_simclr:,.0f` for SimCLR, so they are no fair race between the two objectives.
 
-# %% mystnb={"image": {"alt": "Three heat maps for eight kinds of view: ours, the published scores and their difference. Background hue is dark under crops and pale under colour distortion in both. Ours is paler in class under crops with colour."}, "figure": {"caption": "What Barlow Twins keeps, beside the paper's Table 10. Ours are reduced runs on our own renders, at the usual weight.", "name": "fig-barlow-table-10"}}
+# %% mystnb={"image": {"alt": "Three heat maps for eight kinds of view: ours, the published scores and their difference. Background hue is dark under crops in both. Under small crops with colour it is dark only in the paper's. Ours is darker in object hue under large crops, and in the spotlight's position under crops with colour."}, "figure": {"caption": "What Barlow Twins keeps, beside the paper's Table 10. Ours are reduced runs on our own renders, at the usual weight.", "name": "fig-barlow-table-10"}}
 controls = chapter.load("content-style/image-controls")
 usual = chapter.load("content-style/table-10")
 chapter.figure(show.heat_maps(usual, controls), records=[usual])
@@ -110,7 +109,7 @@ chapter.figure(show.heat_maps(usual, controls), records=[usual])
 # %%
 chapter.table("content-style/table-10")
 
-# %% mystnb={"image": {"alt": "The same three heat maps at the larger weight. Ours now keeps object hue under small crops, and spotlight hue when positions change."}, "figure": {"caption": "With more weight on redundancy our code takes in more of the hues; the paper's Table 11 changes less. Ours are reduced runs on our own renders.", "name": "fig-barlow-table-11"}}
+# %% mystnb={"image": {"alt": "The same three heat maps at the larger weight. Ours is almost as before. The paper's has lost background hue under small crops with colour, and now matches ours there."}, "figure": {"caption": "With ten times the weight, the paper's Table 11 gives up the background's hue under small crops with colour distortion. Ours are reduced runs on our own renders, and change little.", "name": "fig-barlow-table-11"}}
 stronger = chapter.load("content-style/table-11")
 chapter.figure(show.heat_maps(stronger, controls), records=[stronger])
 
@@ -126,38 +125,94 @@ chapter.frame(agreement.agreement_frame([usual, stronger], chapter.load))
 # %%
 found = claims.claims_frame(image_claims.BARLOW_TWINS, chapter.load)
 chapter.frame(found, records=[usual, stronger])
-cells = (usual.grid() + stronger.grid()) / 2
+
+# %% tags=["remove-input"]
+both, hardest = (usual, stronger), "da:crop-small+colour"
+grids = [table.grid() for table in both]
+simclr_table = chapter.load("content-style/table-1")
+large_crops = "da:crop-large+colour"
+large_class = max(by_seed(table, [large_crops], "class").max() for table in both)
+small_class, small_published = (
+    [table.grid(kind).loc[hardest, "class"] for table in both]
+    for kind in ("mean", "published_mean")
+)
+background = [table.grid("published_mean").loc[hardest, "background_hue"] for table in both]
+spot = max(grid.loc["lt:positions", "spotlight_hue"] for grid in grids)
+spot_simclr = simclr_table.mean("lt:positions", "spotlight_hue")
 chapter.glue(
     shared=chapter.sentence(
-        "An objective with none also discards hue under colour distortion, and keeps the "
-        "background's hue under crops.",
-        cells.loc["da:colour"].filter(like="hue").max() < 0.25
-        and cells.loc["da:crop-small", "background_hue"] > 0.5,
+        "Mostly not. An objective with none also discards hue under colour distortion, keeps the "
+        "background's hue under crops, and keeps the class under changes of the latents.",
+        all(
+            grid.loc["da:colour"].filter(like="hue").max() < 0.25
+            and grid.loc["da:crop-small", "background_hue"] > 0.5
+            and grid.filter(like="lt:", axis=0)["class"].min() > 0.8
+            for grid in grids
+        ),
     ),
     missed=chapter.sentence(
-        "Our short runs do not recover the class from crops with colour distortion, and under "
-        "small crops they keep some of the object's hue as well.",
-        cells.filter(like="+colour", axis=0)["class"].max() < 0.8
-        and cells.loc["da:crop-small", "object_hue"] > 0.25,
+        "But our runs recover only part of the class from large crops with colour distortion.",
+        large_class < image_claims.RECOVERED,
     ),
     tally=claims.tally(image_claims.BARLOW_TWINS, chapter.load),
     steps_here=usual.table.plan("laptop")[0].config.steps,
     steps_simclr=EXPERIMENT.configure("laptop").steps,
-    hue_usual=usual.mean("da:crop-small", "object_hue"),
-    hue_stronger=stronger.mean("da:crop-small", "object_hue"),
-    background_published=usual.grid("published_mean").loc["da:crop-small+colour", "background_hue"],
+    large_class=large_class,
+    large_published=min(table.grid("published_mean").loc[large_crops, "class"] for table in both),
+    class_usual=small_class[0],
+    class_stronger=small_class[1],
+    class_usual_published=small_published[0],
+    class_stronger_published=small_published[1],
+    background_published=background[0],
+    background_stronger_published=background[1],
+    spot=spot,
+    spot_simclr=spot_simclr,
+)
+chapter.guard(
+    {
+        "Under small crops, the larger weight helps the class in both seeds.": (
+            by_seed(stronger, [hardest], "class").min() > by_seed(usual, [hardest], "class").max()
+        ),
+        "We lose the background's hue there at both weights.": all(
+            grid.loc[hardest, "background_hue"] < 0.1 for grid in grids
+        ),
+        "Only SimCLR keeps the spotlight's hue.": spot < 0.25 and spot_simclr > 0.5,
+    }
 )
 
 # %% [markdown]
-# Where our runs miss the paper's findings, they do so in two ways.
+# Three things stand out.
 #
-# - **Small crops keep the object's hue too**, with a score of {glue:text}`hue_usual:.2f` at the usual weight and {glue:text}`hue_stronger:.2f` at the larger. A larger $\lambda$ asks for more uncorrelated coordinates. They could all be finer and finer functions of the background's hue, but for a short run a second easy factor is the cheaper source.
-# - **Crops with colour distortion do not recover the class.** Our runs stay in {doc}`the colour shortcut <views>`, which SimCLR's longer ones leave. The paper's Barlow Twins escapes it only in part: under small crops it still scores {glue:text}`background_published:.2f` on the background's hue.
+# - **Crops with colour distortion recover only part of the class.** With large crops no run of ours passes {glue:text}`large_class:.2f`, where the paper has {glue:text}`large_published:.2f` or more. With small crops the larger weight helps, as it does in the paper: our accuracy rises from {glue:text}`class_usual:.2f` to {glue:text}`class_stronger:.2f`, and the paper's from {glue:text}`class_usual_published:.2f` to {glue:text}`class_stronger_published:.2f`.
+# - **The paper's Barlow Twins needs that weight to leave {doc}`the colour shortcut <views>`.** Under small crops with colour distortion it scores {glue:text}`background_published:.2f` on the background's hue at the usual weight, and {glue:text}`background_stronger_published:.2f` at the larger. We lose that hue at both. Our grey start works against it, so we do not test this difference.
+# - **Barlow Twins drops content that SimCLR keeps.** New positions leave the spotlight's hue unchanged. Our SimCLR reads it at {glue:text}`spot_simclr:.2f`, and our Barlow Twins at {glue:text}`spot:.2f` at most. That fits an objective that asks only for uncorrelated coordinates, though SimCLR also trains for longer. The paper's runs drop that hue under both objectives.
 
 # %% [markdown]
 # ## What `laptop` changes
 #
-# These are the settings of the shipped records. Their guide head is trained by {eq}`eq-barlow-twins` too, so no negatives enter anywhere.
+# The usual weight was chosen for codes of thousands of coordinates, and ours has {glue:text}`outputs:.0f`. If all of ours were copies of one factor, the second term of {eq}`eq-barlow-twins` would charge only {glue:text}`charge:.2f`. A hard factor is mostly noise at first, and the first term charges about one for each coordinate of noise. So a short run does better to copy an easy factor.
+#
+# We therefore start at $\lambda$ = {glue:text}`first_weight:.1f`, as SimCLR starts at a low temperature. We chose that value by the class under small crops with colour distortion, on validation images and with a seed that no table uses. The control below keeps the usual weight throughout, as the paper does.
+
+# %%
+ramp = chapter.load("content-style/fixed-weight")
+chapter.table("content-style/fixed-weight")
+
+# %% tags=["remove-input"]
+fixed_class = by_seed(ramp, ["λ is fixed"], "class").max()
+ramped_class = by_seed(ramp, ["λ starts high"], "class").min()
+reduced = usual.table.plan("laptop")[0].config
+chapter.glue(
+    outputs=reduced.output_size,
+    charge=reduced.redundancy_weight * reduced.output_size * (reduced.output_size - 1),
+    first_weight=reduced.initial_redundancy_weight,
+    fixed_class=fixed_class,
+    ramped_class=ramped_class,
+)
+chapter.guard({"The high start helps the class a great deal.": ramped_class > fixed_class + 0.2})
+
+# %% [markdown]
+# With a fixed weight the class reaches {glue:text}`fixed_class:.2f` at most, and with the high start {glue:text}`ramped_class:.2f` or more. So much of our agreement in that row rests on the aid. Both tables start at the same weight, which also makes them more alike than fixed weights would. These are all the settings in which `laptop` differs from `paper`:
 
 # %% tags=["hide-output"]
 chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-10")))
@@ -191,4 +246,4 @@ codes = {"cosines": torch.cos(torch.pi * torch.arange(1, 9) * t), "copies": t.ex
 #
 # - Barlow Twins aligns views as SimCLR does, and replaces the negatives with a penalty on correlation.
 # - That penalty is weaker than maximum entropy. One factor can satisfy it.
-# - In the paper, the views matter far more than the choice between these objectives. Our runs are too few and too short to confirm that.
+# - In the paper, the views matter far more than the choice between these objectives. Our reduced runs show the same broad pattern, but they need a high first weight, and recover less of the class than SimCLR's longer ones.

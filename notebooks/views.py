@@ -35,7 +35,7 @@ from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
 from blockid.papers.content_style.images.reading import by_seed, rungs
 from blockid.papers.content_style.images.recipes import LIVE
-from blockid.papers.content_style.images.studies import SINGLE
+from blockid.papers.content_style.images.studies import SINGLE, WEAKEST
 from blockid.report import claims, notebook
 from blockid.report.profiles import profile_changes
 
@@ -409,6 +409,24 @@ chapter.guard(
 # %% [markdown]
 # The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more, although the class is still read at {glue:text}`coloured_class:.2f`. So half of our agreement with the headline rests on an aid that the paper lacks. Without the cold start the class falls from {glue:text}`recipe_class:.2f` to {glue:text}`warm_class:.2f`. Undoing either of the other two costs the class at most {glue:text}`minor_cost:.2f`. No single change explains how far plain SimCLR, which undoes all four, falls behind.
 #
+# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. Views half as wide again reach {glue:text}`larger_class:.2f` there, and take {glue:text}`larger_cost:.1f` times as long. The paper's tables above do not use them.
+
+# %%
+larger = chapter.load("content-style/larger-views")
+chapter.table("content-style/larger-views")
+
+# %% tags=["remove-input"]
+seconds = {row: record.cpu_seconds for row, record in larger.runs}
+chapter.glue(
+    weak_class=larger.mean("the recipe", "class"),
+    weak_published=published.loc[WEAKEST, "class"],
+    larger_class=larger.mean("larger views", "class"),
+    larger_cost=seconds["larger views"] / seconds["the recipe"] if len(seconds) > 1 else None,
+)
+cropped = ours.filter(regex="crop.*colour", axis=0)["class"]
+chapter.guard({"That row is the weakest of its kind.": cropped.min() == cropped[WEAKEST]})
+
+# %% [markdown]
 # These are all the settings in which `laptop` differs from `paper`:
 
 # %%
