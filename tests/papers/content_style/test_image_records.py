@@ -68,9 +68,16 @@ def test_the_height_returns_with_a_lower_temperature_and_not_with_the_batch_alon
     assert height[["K=128, τ=0.3", "K=128, τ=0.1"]].min() > 0.7
 
 
+def test_barlow_twins_needs_its_high_first_weight_for_the_class():
+    accuracy = load("fixed-weight").grid()["class"]
+    assert accuracy["λ starts high"] == load("table-10").mean("da:crop-small+colour", "class")
+    assert accuracy["λ is fixed"] < accuracy["λ starts high"] - 0.2
+
+
 def test_the_readme_quotes_these_records(table_6):
     readme = " ".join((project_root() / "README.md").read_text(encoding="utf-8").split())
     hardest = "da:crop-small+colour"
     assert f"accuracy {table_6.mean(hardest, 'class'):.2f} at `laptop`" in readme
     assert f"{load('long-run').mean(hardest, 'class'):.2f} in one run" in readme
     assert f"only {table_6.mean('da:rotation+crop-large+colour', 'class'):.2f}" in readme
+    assert f"raise that to {load('larger-views').mean('larger views', 'class'):.2f}" in readme
