@@ -21,14 +21,14 @@ __all__ = [
 LAPTOP = {
     "source": "rendered",
     "image_size": 64,
-    "view_size": 32,
+    "view_size": 48,
     "network": "small",
     "widths": (24, 48, 48, 96, 96, 160),
     "views_per_image": 4,
     "initial_temperature": 0.1,
     "hold": 0.5,
     "grey_until": 0.6,
-    "steps": 6_400,
+    "steps": 4_000,
     "batch_size": 64,
     "optimiser": "muon",
     "learning_rate": 2e-2,
@@ -39,16 +39,16 @@ LAPTOP = {
 }
 
 #: What a run of half the length changes from ``laptop``.
-HALF = {"steps": 3_200}
+HALF = {"steps": 2_000}
 
 #: What the Barlow Twins tables change from it. Their weight ramps as SimCLR's temperature does.
 TWINS = HALF | {"initial_redundancy_weight": 0.5}
 
 #: What a run of about two minutes changes from it.
-BRIEF = {"image_size": 48, "widths": (16, 32, 64, 64, 128), "steps": 1_500}
+BRIEF = {"image_size": 48, "view_size": 32, "widths": (16, 32, 64, 64, 128), "steps": 1_500}
 
-#: What a run of nine times its cost changes: larger views of larger renders, for more steps.
-LONG = {"image_size": 96, "view_size": 48, "train_images": 126_000, "steps": 25_600}
+#: What a long run changes: larger renders, for more steps.
+LONG = {"image_size": 96, "train_images": 126_000, "steps": 25_600}
 
 #: What undoes our changes to SimCLR's training: pairs of views, and the paper's values throughout.
 PLAIN = {"views_per_image": 2, "initial_temperature": None, "hold": 0.0, "grey_until": 0.0}

@@ -102,8 +102,10 @@ def _larger_views(profile: str) -> list[Job]:
     profile = _reduced(profile)
     usual = EXPERIMENT.configure(profile)
     side = usual.view_size or usual.image_size
-    larger = {"views": WEAKEST, "view_size": side * 3 // 2}
-    return _jobs(profile, {"the recipe": {"views": WEAKEST}, "larger views": larger})
+    smaller = {"views": WEAKEST, "view_size": max(side * 2 // 3, 16)}
+    if profile == "laptop":
+        smaller["steps"] = 6_400  # at about the recipe's cost
+    return _jobs(profile, {"the recipe": {"views": WEAKEST}, "smaller views": smaller})
 
 
 def _fixed_weight(profile: str) -> list[Job]:
