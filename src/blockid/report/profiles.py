@@ -21,8 +21,8 @@ def _text(value: Any) -> str:
 
 
 def settings_of(table: str) -> Callable[[str], Config]:
-    """By profile, the config of the first run that a table shows, or would show."""
-    return lambda profile: get_table(table).load(profile).table.plan(profile)[0].config
+    """By profile, the config of the first run that a table plans."""
+    return lambda profile: get_table(table).plan(profile)[0].config
 
 
 def profile_changes(

@@ -41,10 +41,10 @@ LAPTOP = {
 #: What a run of half the length changes from ``laptop``.
 HALF = {"steps": 3_200}
 
-#: What the Barlow Twins tables change from it. Their weight ramps as SimCLR's temperature does.
+#: What the Barlow Twins tables change from ``laptop``. Their weight ramps like the temperature.
 TWINS = HALF | {"initial_redundancy_weight": 0.5}
 
-#: What a run of about two minutes changes from it.
+#: What a run of about two minutes changes from ``laptop``.
 BRIEF = {"image_size": 48, "widths": (16, 32, 64, 64, 128), "steps": 1_500}
 
 #: What a run of nine times its cost changes: larger views of larger renders, for more steps.
