@@ -296,7 +296,7 @@ chapter.guard(
 #
 # Our runs train the paper's objective alone, but reach the paper's settings only after two changes of ours. The temperature starts low. And for the first {glue:text}`grey_share:.0%` of a run, colour distortion turns *every* view grey, where the paper's does so for one in five. That {term}`grey start` works directly against hue, and we chose it by this row, on validation images. So our runs show that the paper's result can be reached and then stays, and not that any training finds it.
 #
-# The figure follows one run of {glue:text}`long_steps:,.0f` steps on larger views. Those of the tables take {glue:text}`usual_steps:,.0f`.
+# The figure follows one run of {glue:text}`long_steps:,.0f` steps on larger renders. Those of the tables take {glue:text}`usual_steps:,.0f`.
 
 # %% mystnb={"image": {"alt": "Scores of the class, three hues, one position and one rotation against the training step. The class wanders at middling values, then jumps to nearly one and stays there. At the same step background hue falls to zero."}, "figure": {"caption": "Once coloured views begin, the class is read almost perfectly and the background's hue is gone. Before that the network is scored on coloured images that it has never trained on. One reduced run, under small crops with colour distortion.", "name": "fig-views-long-run"}}
 long_run = chapter.load("content-style/long-run")
@@ -409,22 +409,26 @@ chapter.guard(
 # %% [markdown]
 # The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more, although the class is still read at {glue:text}`coloured_class:.2f`. So half of our agreement with the headline rests on an aid that the paper lacks. Without the cold start the class falls from {glue:text}`recipe_class:.2f` to {glue:text}`warm_class:.2f`. Undoing either of the other two costs the class at most {glue:text}`minor_cost:.2f`. No single change explains how far plain SimCLR, which undoes all four, falls behind.
 #
-# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. Views half as wide again reach {glue:text}`larger_class:.2f` there, and take {glue:text}`larger_cost:.1f` times as long. The paper's tables above do not use them.
+# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide allow more steps at about the same cost, but reach only {glue:text}`smaller_class:.2f`.
 
 # %%
 larger = chapter.load("content-style/larger-views")
 chapter.table("content-style/larger-views")
 
 # %% tags=["remove-input"]
-seconds = {row: record.cpu_seconds for row, record in larger.runs}
+smaller_class = larger.mean("smaller views", "class")
 chapter.glue(
     weak_class=larger.mean("the recipe", "class"),
     weak_published=published.loc[WEAKEST, "class"],
-    larger_class=larger.mean("larger views", "class"),
-    larger_cost=seconds["larger views"] / seconds["the recipe"] if len(seconds) > 1 else None,
+    smaller_class=smaller_class,
 )
 cropped = ours.filter(regex="crop.*colour", axis=0)["class"]
-chapter.guard({"That row is the weakest of its kind.": cropped.min() == cropped[WEAKEST]})
+chapter.guard(
+    {
+        "That row is the weakest of its kind.": cropped.min() == cropped[WEAKEST],
+        "Smaller views read its class worse.": smaller_class < cropped[WEAKEST],
+    }
+)
 
 # %% [markdown]
 # These are all the settings in which `laptop` differs from `paper`:

@@ -76,7 +76,7 @@ TITLES = {
         "photographs": "Beyond the paper: what each kind of view keeps of real photographs",
         "photographs-pretrained": "Beyond the paper: what a ResNet-18 keeps of real photographs",
         "remedies": "What helps against the colour shortcut",
-        "larger-views": "Whether larger views help our weakest row",
+        "larger-views": "Our weakest row, by the size of a view",
         "fixed-weight": "What Barlow Twins keeps without our ramp of its weight",
     }.items()
 }
