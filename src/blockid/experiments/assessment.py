@@ -29,7 +29,6 @@ class Assessment(NamedTuple):
         basis: The weakest grade of evidence among the runs, and their data; None without runs.
         seeds: How many seeds have every cell that it needs.
         values: A claim's quantity for each of those seeds; NaN where it rests on a lower bound.
-        caveat: What the records themselves say must be known of them.
     """
 
     status: Standing
@@ -37,7 +36,6 @@ class Assessment(NamedTuple):
     basis: Basis | None
     seeds: int
     values: tuple[float, ...] = ()
-    caveat: str = ""
 
 
 def assess(claim: Claim, load: Loader) -> Assessment:
@@ -112,10 +110,7 @@ def _settle(
     runs = [run for result in results for run in result.runs if not rows or run.row in rows]
     basis, said = _basis(runs, results), set(answers.values())
     lost = {record.seed for _, record in runs if record.status == "diverged"} - set(answers)
-    caveat = "; ".join(sorted({record.details.get("caveat", "") for _, record in runs} - {""}))
-    found = Assessment(
-        "holds" if said == {True} else "differs", "", basis, len(answers), (), caveat
-    )
+    found = Assessment("holds" if said == {True} else "differs", "", basis, len(answers))
     obstacles: list[tuple[bool, Standing, str]] = [
         (results[0].profile == "smoke", "not tested", "smoke runs only test the code"),
         (

@@ -93,7 +93,6 @@ def provenance_html(
         ran = sorted({record.what_ran.get(part, "") for record in records})
         if 0 < len(ran) <= _MOST_NAMED and all(ran):
             summary.append(f"{part} {', '.join(ran)}")
-    summary += sorted({record.details.get("caveat", "") for record in records} - {""})
     failed = [record.status for record in records if record.status != "ok"]
     summary += [f"{failed.count(status)} {status}" for status in sorted(set(failed))]
     names = ", ".join(f"{record.experiment}/{record.key}" for record in records)

@@ -208,9 +208,8 @@ def _about_yours(yours: TableResult, fixed: Iterable[str], remedy: str) -> list[
         f"Yours are runs of {jobs[0].experiment.name} at the profile {yours.profile}"
         + (f", with {settings}." if settings else ".")
     ]
-    for title, detail in (("Data", "data"), ("Caveat", "caveat")):
-        if said := sorted({str(r.details[detail]) for r in yours.records if detail in r.details}):
-            notes.append(f"{title}: {'; '.join(said)}.")
+    if data := sorted({str(r.details["data"]) for r in yours.records if "data" in r.details}):
+        notes.append(f"Data: {'; '.join(data)}.")
     if yours.missing:
         notes.append(
             f"{len(yours.missing)} of {len(jobs)} runs have no record: they failed, or were never "

@@ -29,7 +29,7 @@ class Line(NamedTuple):
         evidence: Its grade of evidence, or ``proof``; None without runs.
         cost: The time of one run, beside the paper's.
         paper: The paper's name.
-        data: The kind of data, with any caveat of the records; None for a theorem, or without runs.
+        data: The kind of data; None for a theorem, or without runs.
         seeds: How many seeds decide it; None for a theorem.
         aid: What the runs have that the paper lacks.
         reason: Why it does not simply hold, if the detail does not say.
@@ -165,7 +165,5 @@ def _cited(statement: str, where: str) -> str:
 def _line(paper: Paper, item: str, place: str, found: Assessment) -> Line:
     chapter, _, section = place.partition("#")
     evidence, data, aid = found.basis or (None, None, "")
-    if found.caveat:
-        data = f"{data} ({found.caveat})"
     line = Line(item, chapter, found.status, evidence, "", paper.name, data, found.seeds, aid)
     return line._replace(reason=found.reason, section=section)
