@@ -31,6 +31,7 @@ _TITLES = {
     "variety": "How varied the generated digits are, by prior",
     "search": "Choosing the baselines' settings",
     "clusters": "How well the mechanisms match the classes",
+    "paper-run": "The paper's own training, run to the end",
     "count": "Fewer and more mechanisms",
     "warm-start": "What our warm start contributes",
     "separation": "Whether a mechanism's own block and the shared one stay apart",

@@ -16,6 +16,7 @@ __all__ = [
     "colour_jobs",
     "count_jobs",
     "frozen_jobs",
+    "full_jobs",
     "search_jobs",
     "separation_jobs",
     "shift_jobs",
@@ -89,6 +90,11 @@ def frozen_jobs(profile: str) -> list[Job]:
         for dataset in _datasets(profile, "mnist", "fashion-mnist")
     ]
     return _trimmed(profile, jobs)
+
+
+def full_jobs(profile: str) -> list[Job]:
+    """One run of ICM on MNIST at ``paper``, which the ``laptop`` book shows too."""
+    return [_job("smoke" if profile == "smoke" else "paper", "icm")]
 
 
 def shift_jobs(profile: str, kind: str = "") -> list[Job]:

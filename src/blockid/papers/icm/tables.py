@@ -1,6 +1,7 @@
 """The tables of the ICM paper, and those that this book adds to them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,6 +22,7 @@ _RETRAINING = (
     "Representations are retrained inside the training range for thickness only; in the other "
     "columns only the classifier is restricted."
 )
+_GLYPHS = "Glyphs stand in for the paper's data."
 _FROZEN = "Only the classifier is restricted to the training range."
 _OWN = "narrower networks, fewer steps, and our own optimiser settings"
 
@@ -92,10 +94,15 @@ def _table(
 ) -> Table:
     def caveats(profile: str) -> str:
         if profile == "smoke":
-            return "Glyphs stand in for the paper's data."
+            return _GLYPHS
         return f"Reduced runs: {reduced}. {caveat}".strip() if profile == "laptop" else ""
 
     return Table(f"mechanisms/{name}", title, plan, read, caveats, lambda p: p == "smoke")
+
+
+def _full(table: Table, caveat: str) -> Table:
+    """A table of runs with the paper's networks, which no profile but ``smoke`` reduces."""
+    return replace(table, caveat=lambda profile: _GLYPHS if profile == "smoke" else caveat)
 
 
 def _shift_tables(kind: str) -> list[Table]:
@@ -161,6 +168,10 @@ TABLES = [
         from_each(_clusters),
         "On Sprites, ICM has a warm start.",
         _OWN,
+    ),
+    _full(
+        _table("paper-run", "Mechanisms against classes", plans.full_jobs, from_each(_clusters)),
+        "One seed, with the paper's networks and all its 200 epochs of MNIST.",
     ),
     _table(
         "count",
