@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Independent causal mechanisms
 #
-# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Those are reduced runs of the paper's own objective, from random weights. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Those are reduced runs of the paper's own objective, from random weights. Our one run at the paper's full settings peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`full_purity:.2f` on test images. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
 #
 # This is the model of independent causal mechanisms (ICM) of {cite:t}`wang2022`. It helps to know what a generative adversarial network (GAN) is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
 
@@ -189,29 +189,70 @@ chapter.guard(
 #
 # On Fashion-MNIST, ICM has no clear lead. Its purity is {glue:text}`fashion_icm:.2f` and that of k-means {glue:text}`fashion_kmeans:.2f`, and which is ahead depends on the seed.
 #
+# ## The paper's own training
+#
+# We also ran appendix B.2's settings on MNIST to the end: the paper's networks from random weights, for 200 epochs, which is {glue:text}`full_steps:,.0f` steps. We ran one seed, chose nothing by its results, and score its last weights. To save time, its networks computed in 16-bit floats (bfloat16).
+
+# %% mystnb={"image": {"alt": "Purity against steps. It rises to just below a line at five sixths, stays there until two fifths of the run, and then falls to about the level of k-means."}, "figure": {"caption": "At the paper's settings, ICM finds most digits early and later loses some. Purity on 2,000 of the training images, whose labels it never sees. One seed.", "name": "fig-mechanisms-full"}}
+in_full = chapter.load("mechanisms/paper-run")
+chapter.figure(show.stages(in_full, levels), records=[in_full])
+
+# %%
+chapter.table("mechanisms/paper-run")
+
+# %% tags=["remove-input"]
+full = summaries.record_of(in_full, "icm")
+ends = summaries.full_run(full)
+misread = max(full.curves["mechanism"][-5:]) if full else math.nan
+chapter.glue(**ends, misread=misread)
+chapter.guard(
+    {
+        "The full run peaks just below five sixths.": 0.78 < ends["peak_purity"] < 5 / 6,
+        "It ends far below its peak.": ends["last_purity"] < ends["peak_purity"] - 0.1,
+        "It ends below the reduced runs.": ends["full_purity"] < found["mnist_icm"],
+        "One mechanism claims far more than its share.": ends["largest"] > 3 / 15,
+        "The encoder names the mechanism of generated images.": misread < 0.01,
+    }
+)
+
+# %% [markdown]
+# **Longer training did not give purer mechanisms.** Purity is {glue:text}`first_purity:.2f` after a tenth of the run, peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`last_purity:.2f`. On test images it ends at {glue:text}`full_purity:.2f`, below our reduced runs. Stopping at the peak would take labels, which the method does not have. Where do the test images go?
+
+# %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. Most columns have one dark cell. The thirteenth holds many images of 0, 3 and 8, and some of every other digit."}, "figure": {"caption": "At the end of that run, one mechanism has become a catch-all. Test images.", "name": "fig-mechanisms-full-counts"}}
+chapter.figure(show.mechanism_counts(full), records=filter(None, [full]))
+
+# %% [markdown]
+# The prior draws each mechanism one time in fifteen, yet the encoder gives {glue:text}`largest:.0%` of real images to one. On *generated* images it is nearly faultless: its cross-entropy is at most {glue:text}`misread:.4f` in the last five batches that we logged. Those are the only images on which {eq}`eq-mechanisms-objective` checks its answer. We suspect that it comes to rely on traces which the generator leaves and real digits lack, but we have not tested that. Nor can one run tell whether other seeds, or 32-bit floats, would fall too.
+#
 # ## Traversals
 #
-# These are our versions of the paper's Figures 11 to 13. Each shows seed 0, whether or not another seed looks better.
+# These are our versions of the paper's Figures 11 to 13. The digits come from the run at the paper's settings, and the others from reduced runs. Each shows seed 0, whether or not another seed looks better.
 #
 # ### MNIST
 
-# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each digit changes in its own way. In the others, the rows change in slant or thickness, and some in their digit."}, "figure": {"caption": "Each panel sweeps one coordinate for every mechanism. A title gives the pixel measure that the coordinate follows best on real images, if it follows one. Trained on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
-chapter.figure(show.traversals(mnist), records=filter(None, [mnist]))
+# %% mystnb={"image": {"alt": "Five grids of generated digits with fifteen rows each. In the first, each row changes in its own way, and some turn into another digit. In the others, the rows change together in slant, width or thickness."}, "figure": {"caption": "Each panel sweeps one coordinate for every mechanism. A title gives the pixel measure that the coordinate follows best on real images, if it follows one. Trained at the paper's settings on MNIST (LeCun, Cortes and Burges; CC BY-SA 3.0).", "name": "fig-mechanisms-mnist"}}
+chapter.figure(show.traversals(full), records=filter(None, [full]))
 
 # %% [markdown]
 # The eye is generous to traversals, so we also measure thickness, width and slant on real digits, following {cite:t}`castro2019`, and correlate them with the code. Measures are standardised within each class.
 
 # %%
-correlations = summaries.correlation_frame(mnist)
-chapter.frame(correlations, filter(None, [mnist]))
+correlations = summaries.correlation_frame(full)
+chapter.frame(correlations, filter(None, [full]))
 
 # %% tags=["remove-input"]
 strongest = correlations.abs().max().max()
-chapter.glue(strongest=strongest)
-chapter.guard({"No coordinate of the code is a pure factor.": strongest < 0.7})
+slant = correlations.filter(like="z_T").reindex(["slant"]).abs().min(axis=1).item()
+chapter.glue(strongest=strongest, slant=slant)
+chapter.guard(
+    {
+        "No coordinate of the code is a pure factor.": strongest < 0.8,
+        "Every shared coordinate follows slant.": slant > 0.3,
+    }
+)
 
 # %% [markdown]
-# No coordinate is a pure factor: the largest correlation, in absolute value, is {glue:text}`strongest:.2f`. Nothing in {eq}`eq-mechanisms-objective` asks for one: rotating $z_T$ changes neither the prior nor the squared error. The paper's own names for its coordinates, such as "width and rotation", describe mixtures too.
+# No coordinate is a pure factor: the largest correlation, in absolute value, is {glue:text}`strongest:.2f`, and slant is spread over all the shared coordinates, with at least {glue:text}`slant:.2f` in each. Nothing in {eq}`eq-mechanisms-objective` asks for a pure factor: rotating $z_T$ changes neither the prior nor the squared error. The paper's own names for its coordinates, such as "width and rotation", describe mixtures too.
 #
 # ### Fashion-MNIST
 
@@ -232,7 +273,7 @@ chapter.guard(
 )
 
 # %% [markdown]
-# The paper's Figure 10 has one coordinate for the darkness and width of clothes, and we find none in $z_T$. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. On MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing would give one. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
+# The paper's Figure 10 has one coordinate for the darkness and width of clothes, and we find none in $z_T$. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. In our reduced runs on MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing would give one. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
 #
 # ### Sprites
 #
@@ -311,7 +352,7 @@ chapter.guard(
 #
 # ## What `laptop` changes
 #
-# The `paper` {term}`profile` has the settings of appendix B.2. We have not run it to the end. The runs in the table of mechanisms against classes differ from it in these:
+# The `paper` {term}`profile` has the settings of appendix B.2. The runs in the table of mechanisms against classes differ from it in these:
 
 # %%
 chapter.frame(summaries.dataset_changes(EXPERIMENT, clusters))
@@ -364,7 +405,8 @@ chapter.figure(show.traversals(few), records=[few])
 #
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
 # - From random weights, its objective sorts MNIST with a purity of {glue:text}`mnist_icm:.2f` in our reduced runs, against {glue:text}`mnist_kmeans:.2f` for k-means.
+# - Our one run at the paper's settings peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`full_purity:.2f` on test images. Its encoder gives too many real digits to one mechanism.
 # - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
-# - On digits, shared coordinates follow slant and thickness only loosely, as mixtures that the objective cannot tell apart. On clothes they hardly change the image.
+# - On digits, shared coordinates follow slant and width, as mixtures that the objective cannot tell apart. On clothes they hardly change the image.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

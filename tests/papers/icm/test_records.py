@@ -67,6 +67,23 @@ def test_a_row_called_icms_own_has_three_seeds_of_the_papers_objective(name, row
         assert [record.config[n] for n in objective] == [paper[n] for n in objective]
 
 
+def test_the_full_run_has_the_papers_settings_and_reached_its_last_step():
+    (record,) = BY_NAME["paper-run"].load("laptop").records
+    assert record.config == icm.EXPERIMENT.configure("paper").model_dump(mode="json")
+    batches_of_real_images = summaries.full_run(record)["full_steps"] * 5
+    assert batches_of_real_images * 64 == pytest.approx(200 * 60_000, rel=0.001)
+
+
+def test_a_run_is_summarised_by_its_last_weights_and_not_its_best():
+    planted = {
+        "scores": {"purity": 0.55},
+        "curves": {"probe_step": [10, 20, 30], "purity": [0.4, 0.9, 0.6]},
+        "details": {"counts": [[30, 30], [40, 0], [0, 0]]},
+    }
+    record = BY_NAME["clusters"].load("laptop").records[0].model_copy(update=planted)
+    assert list(summaries.full_run(record).values()) == [0.55, 30, 0.6, 0.4, 0.9, 0.6]
+
+
 def test_the_vae_with_guesses_has_the_warm_starts_networks_steps_and_images():
     result = BY_NAME["warm-start"].load("laptop")
     ours, other = (

@@ -1,5 +1,6 @@
 """What the ICM chapters read from records, for their prose, tables and figures."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial, reduce
 from operator import add
@@ -28,6 +29,7 @@ __all__ = [
     "correlation_frame",
     "dataset_changes",
     "findings",
+    "full_run",
     "most_mixed",
     "pooled_curves",
     "reach",
@@ -107,6 +109,19 @@ def findings(
         for column in ("own from zG", "own from zT", "shared from zG", "shared from zT"):
             found[f"{short}_{column.replace(' from z', '_')}"] = separation.mean(row, column)
     return found
+
+
+def full_run(record: Record | None) -> dict[str, float]:
+    """What the prose quotes of one run. Its first, peak and last purity are those of its curve.
+
+    ``largest`` is the share of test images in the mechanism that claims most.
+    """
+    names = "full_purity", "full_steps", "largest", "first_purity", "peak_purity", "last_purity"
+    if record is None:
+        return dict.fromkeys(names, math.nan)
+    curve, sizes = record.curves["purity"], np.sum(record.details["counts"], axis=1)
+    ends = record.scores["purity"], record.curves["probe_step"][-1], sizes.max() / sizes.sum()
+    return dict(zip(names, map(float, (*ends, curve[0], max(curve), curve[-1])), strict=True))
 
 
 def most_mixed(record: Record | None) -> tuple[int, int] | None:

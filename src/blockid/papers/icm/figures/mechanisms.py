@@ -156,6 +156,6 @@ def stages(
         axes.plot(steps, purity, color=f"C{index}", marker=style.MARKERS[index], label=label)
     for (label, level), line in zip((levels or {}).items(), ("--", ":", "-."), strict=False):
         axes.axhline(level, color=style.CONTROL, ls=line, label=label)
-    axes.set(xlabel="steps of the ICM objective", ylabel="validation purity", ylim=(0, 1.02))
+    axes.set(xlabel="steps of the ICM objective", ylabel="purity", ylim=(0, 1.02))
     axes.legend(loc="lower right")
     return figure
