@@ -209,6 +209,7 @@ chapter.guard(
     {
         "The full run peaks just below five sixths.": 0.78 < ends["peak_purity"] < 5 / 6,
         "It ends far below its peak.": ends["last_purity"] < ends["peak_purity"] - 0.1,
+        "It ends no better than k-means.": ends["full_purity"] <= found["mnist_kmeans"],
         "It ends below the reduced runs.": ends["full_purity"] < found["mnist_icm"],
         "One mechanism claims far more than its share.": ends["largest"] > 3 / 15,
         "The encoder names the mechanism of generated images.": misread < 0.01,
@@ -216,7 +217,7 @@ chapter.guard(
 )
 
 # %% [markdown]
-# **Longer training did not give purer mechanisms.** Purity is {glue:text}`first_purity:.2f` after a tenth of the run, peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`last_purity:.2f`. On test images it ends at {glue:text}`full_purity:.2f`, below our reduced runs. Stopping at the peak would take labels, which the method does not have. Where do the test images go?
+# **Longer training did not give purer mechanisms.** Purity is {glue:text}`first_purity:.2f` after a tenth of the run, peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`last_purity:.2f`. On test images it ends at {glue:text}`full_purity:.2f`, below our reduced runs and no better than k-means. Choosing when to stop by purity would take labels, which the method does not have. Where do the test images go?
 
 # %% mystnb={"image": {"alt": "A heat map of digit classes against fifteen mechanisms. Most columns have one dark cell. The thirteenth holds many images of 0, 3 and 8, and some of every other digit."}, "figure": {"caption": "At the end of that run, one mechanism has become a catch-all. Test images.", "name": "fig-mechanisms-full-counts"}}
 chapter.figure(show.mechanism_counts(full), records=filter(None, [full]))
@@ -334,7 +335,7 @@ chapter.table("mechanisms/warm-start")
 # %% tags=["remove-input"]
 guided = [found[f"{row}_shifted"] for row in ("both", "warm", "guided", "guesses")]
 mixed = min(found["cold_own_T"], found["both_own_T"]) > 0.25
-answer = "Largely, and better than k-means does."
+answer = "Largely, and in our shorter runs better than k-means does."
 apart = "On data whose true factors we know, our runs do not keep them apart."
 chapter.glue(answer=chapter.sentence(answer, learned), apart=chapter.sentence(apart, mixed))
 chapter.guard(
