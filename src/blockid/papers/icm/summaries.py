@@ -119,9 +119,11 @@ def full_run(record: Record | None) -> dict[str, float]:
     names = "full_purity", "full_steps", "largest", "first_purity", "peak_purity", "last_purity"
     if record is None:
         return dict.fromkeys(names, math.nan)
-    curve, sizes = record.curves["purity"], np.sum(record.details["counts"], axis=1)
+    curve = np.array(record.curves["purity"], dtype=float)
+    sizes = np.sum(record.details["counts"], axis=1)
     ends = record.scores["purity"], record.curves["probe_step"][-1], sizes.max() / sizes.sum()
-    return dict(zip(names, map(float, (*ends, curve[0], max(curve), curve[-1])), strict=True))
+    values = np.array([*ends, curve[0], curve.max(), curve[-1]], dtype=float)
+    return dict(zip(names, values.tolist(), strict=True))
 
 
 def most_mixed(record: Record | None) -> tuple[int, int] | None:
