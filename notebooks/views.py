@@ -246,7 +246,7 @@ chapter.guard(
 # %% [markdown]
 # - **We keep the spotlight's hue where both views share it.** Under new positions it is content, so the theory says to keep it. We score {glue:text}`spot:.2f`, and the paper {glue:text}`spot_published:.2f`. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
 # - **We keep more of the positions.** The object's height scores {glue:text}`height:.2f` under new hues, against the paper's {glue:text}`height_published:.2f`, and {glue:text}`crop_height:.2f` under large crops, against {glue:text}`crop_height_published:.2f`. Under new hues it is content, and a large crop moves the object only a little. Invariance does not decide such cases: the factor competes for a place in the code. Adding turns to the large crops lowers the height to {glue:text}`turned_height:.2f`, so they change more for us than for the paper.
-# - **Under crops with colour distortion we keep less of the rotations.** With large crops the angle $\varphi$ scores {glue:text}`angle:.2f`, against {glue:text}`angle_published:.2f`. Our network is not blind to it. When positions and hues both change, and little else is shared, it scores {glue:text}`free_angle:.2f`. We suspect our small views, in which the object spans few pixels.
+# - **Under crops with colour distortion we keep less of the rotations.** With large crops the angle $\varphi$ scores {glue:text}`angle:.2f`, against {glue:text}`angle_published:.2f`. Our network is not blind to it. When positions and hues both change, and little else is shared, it scores {glue:text}`free_angle:.2f`. Neither a longer run nor the size of our views, both tested below, changes this much. We do not know the cause.
 # - **When the picture is turned, we keep less hue.** Under rotation alone the object's hue scores {glue:text}`turned_hue:.2f`, against {glue:text}`turned_hue_published:.2f`. When rotation is added to small crops with colour distortion, the paper's network falls back on the background's hue, at {glue:text}`restored_published:.2f`, and ours scores {glue:text}`restored:.2f`. Our {term}`grey start` works against hue in that row, so it is a poor test of the paper's.
 #
 # ## Why a changed factor does not score zero
@@ -264,7 +264,7 @@ chapter.figure(show.against_ceilings(full), records=[full])
 #
 # The paper could not render a new image for every pair, so it took the nearest stored one. That moves the latents which should stay fixed, and the theory's assumption of identical content holds only roughly. The class is the exception, since neighbours are sought within it. Our renderer is fast enough to give every training image an exact partner, which shows what the approximation did.
 
-# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Exact partners keep more of the hues where those are shared."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs.", "name": "fig-views-matching"}}
+# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Exact partners keep more of the object's hue where it is shared."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs.", "name": "fig-views-matching"}}
 exact = chapter.load("content-style/exact-matching")
 chapter.figure(show.matching(exact, full), records=[exact, full])
 
@@ -338,13 +338,14 @@ brief, usual, longest, plain, plain_long = (
     for method, costs in (("our recipe", "brief laptop long"), ("plain SimCLR", "laptop long"))
     for rung in costs.split()
 )
+turned = [rung.filter(like="rotation").mean(axis=None) for rung in (usual, longest)]
 chapter.glue(
     brief_error=brief["error"].mean(),
     usual_error=usual["error"].mean(),
     usual_minutes=usual["minutes"].median(),
     usual_class=usual["class"].min(),
     long_error=longest["error"].mean(),
-    long_rotation=longest.filter(like="rotation").mean(axis=None),
+    long_rotation=turned[1],
     published_rotation=published.loc[hardest].filter(like="rotation").mean(),
     plain_class_at_most=plain["class"].max(),
     plain_long_class=plain_long["class"].mean(),
@@ -364,6 +365,7 @@ chapter.guard(
             and plain_long["background_hue"].min() > 0.25
         ),
         "The rotations are among the largest gaps.": gaps.index.str.contains("rotation").sum() > 1,
+        "The long run adds little to them.": turned[1] < turned[0] + 0.05,
     }
 )
 
@@ -409,7 +411,7 @@ chapter.guard(
 # %% [markdown]
 # The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more, although the class is still read at {glue:text}`coloured_class:.2f`. So half of our agreement with the headline rests on an aid that the paper lacks. Without the cold start the class falls from {glue:text}`recipe_class:.2f` to {glue:text}`warm_class:.2f`. Undoing either of the other two costs the class at most {glue:text}`minor_cost:.2f`. No single change explains how far plain SimCLR, which undoes all four, falls behind.
 #
-# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide allow more steps at about the same cost, but reach only {glue:text}`smaller_class:.2f`.
+# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide allow more steps at about the same cost, but reach only {glue:text}`smaller_class:.2f`. The rotations score about the same at either size.
 
 # %%
 larger = chapter.load("content-style/larger-views")
@@ -422,11 +424,13 @@ chapter.glue(
     weak_published=published.loc[WEAKEST, "class"],
     smaller_class=smaller_class,
 )
+by_size = larger.grid().filter(like="rotation").mean(axis=1)
 cropped = ours.filter(regex="crop.*colour", axis=0)["class"]
 chapter.guard(
     {
         "That row is the weakest of its kind.": cropped.min() == cropped[WEAKEST],
         "Smaller views read its class worse.": smaller_class < cropped[WEAKEST],
+        "They change the rotations little.": by_size.max() < by_size.min() + 0.05,
     }
 )
 

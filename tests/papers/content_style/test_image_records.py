@@ -32,6 +32,12 @@ def test_every_run_is_sound_and_within_a_quarter_of_an_hour(table_6):
     assert max(record.cpu_seconds for record in table_6.records) < 15 * 60
 
 
+def test_every_row_with_crops_and_colour_recovers_the_class_and_smaller_views_do_not(table_6):
+    accuracy = table_6.grid().filter(regex="crop.*colour", axis=0)["class"]
+    assert len(accuracy) == 4 and accuracy.min() >= 0.8
+    assert load("larger-views").mean("smaller views", "class") < 0.8
+
+
 def test_neighbours_keep_the_class_and_exact_partners_lose_it(table_6):
     assert table_6.grid().loc[TRANSFORMATIONS, "class"].min() >= 0.9
     assert load("exact-matching").grid()["class"].max() < 0.5
@@ -80,4 +86,3 @@ def test_the_readme_quotes_these_records(table_6):
     assert f"accuracy {table_6.mean(hardest, 'class'):.2f} at `laptop`" in readme
     assert f"{load('long-run').mean(hardest, 'class'):.2f} in one run" in readme
     assert f"only {table_6.mean('da:rotation+crop-large+colour', 'class'):.2f}" in readme
-    assert f"raise that to {load('larger-views').mean('larger views', 'class'):.2f}" in readme
