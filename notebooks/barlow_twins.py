@@ -109,7 +109,7 @@ chapter.figure(show.heat_maps(usual, controls), records=[usual])
 # %%
 chapter.table("content-style/table-10")
 
-# %% mystnb={"image": {"alt": "The same three heat maps at the larger weight. Ours is almost as before. The paper's has lost background hue under small crops with colour, and now matches ours there."}, "figure": {"caption": "With ten times the weight, the paper's Table 11 gives up the background's hue under small crops with colour distortion. Ours are reduced runs on our own renders, and change little.", "name": "fig-barlow-table-11"}}
+# %% mystnb={"image": {"alt": "The same three heat maps at the larger weight. Ours is almost as before, but darker in object hue under small crops. The paper's has lost background hue under small crops with colour, and now matches ours there."}, "figure": {"caption": "With ten times the weight, the paper's Table 11 gives up the background's hue under small crops with colour distortion. Ours are reduced runs on our own renders, and change little in that row.", "name": "fig-barlow-table-11"}}
 stronger = chapter.load("content-style/table-11")
 chapter.figure(show.heat_maps(stronger, controls), records=[stronger])
 
@@ -139,6 +139,8 @@ small_class, small_published = (
 background = [table.grid("published_mean").loc[hardest, "background_hue"] for table in both]
 hue = min(grid.loc["da:crop-large", "object_hue"] for grid in grids)
 hue_published = max(t.grid("published_mean").loc["da:crop-large", "object_hue"] for t in both)
+small_hue = by_seed(stronger, ["da:crop-small"], "object_hue")
+small_hue_published = stronger.grid("published_mean").loc["da:crop-small", "object_hue"]
 gaps = [(t.grid() - t.grid("published_mean")).loc[large_crops] for t in (*both, simclr_table)]
 spot = max(grid.loc["lt:positions", "spotlight_hue"] for grid in grids)
 spot_simclr = simclr_table.mean("lt:positions", "spotlight_hue")
@@ -170,13 +172,16 @@ chapter.glue(
     background_stronger_published=background[1],
     hue=hue,
     hue_published=hue_published,
+    small_hue_least=small_hue.min(),
+    small_hue_most=small_hue.max(),
+    small_hue_published=small_hue_published,
     spot=spot,
     spot_simclr=spot_simclr,
 )
 chapter.guard(
     {
-        "Under small crops, the larger weight helps the class in both seeds.": (
-            by_seed(stronger, [hardest], "class").min() > by_seed(usual, [hardest], "class").max()
+        "Under small crops, the larger weight hardly helps our class.": (
+            abs(small_class[1] - small_class[0]) < 0.05
         ),
         "Large crops with colour leave us more spotlight and less rotation.": all(
             gap["spotlight_position"] > 0.25 and gap["rotation"] < -0.25 for gap in gaps
@@ -184,7 +189,8 @@ chapter.guard(
         "We lose the background's hue there at both weights.": all(
             grid.loc[hardest, "background_hue"] < 0.1 for grid in grids
         ),
-        "Large crops leave us more of the object's hue.": hue > hue_published + 0.25
+        "Crops leave us more of the object's hue.": hue > hue_published + 0.2
+        and small_hue.min() > small_hue_published + 0.2
         and simclr_table.mean("da:crop-large", "object_hue") > 0.5,
         "Only SimCLR keeps the spotlight's hue.": spot < 0.25 and spot_simclr > 0.5,
     }
@@ -193,9 +199,9 @@ chapter.guard(
 # %% [markdown]
 # Four things stand out.
 #
-# - **Crops with colour distortion recover only part of the class.** With large crops no run of ours passes {glue:text}`large_class:.2f`, where the paper has {glue:text}`large_published:.2f` or more. Our code there holds more of the spotlight's position than the paper's, and less of the object's rotation, as our SimCLR's does. With small crops the larger weight helps, as it does in the paper: our accuracy rises from {glue:text}`class_usual:.2f` to {glue:text}`class_stronger:.2f`, and the paper's from {glue:text}`class_usual_published:.2f` to {glue:text}`class_stronger_published:.2f`.
+# - **Crops with colour distortion recover only part of the class.** With large crops no run of ours passes {glue:text}`large_class:.2f`, where the paper has {glue:text}`large_published:.2f` or more. Our code there holds more of the spotlight's position than the paper's, and less of the object's rotation, as our SimCLR's does. With small crops the larger weight raises the paper's accuracy from {glue:text}`class_usual_published:.2f` to {glue:text}`class_stronger_published:.2f`. Ours hardly moves, from {glue:text}`class_usual:.2f` to {glue:text}`class_stronger:.2f`.
 # - **The paper's Barlow Twins needs that weight to leave {doc}`the colour shortcut <views>`.** Under small crops with colour distortion it scores {glue:text}`background_published:.2f` on the background's hue at the usual weight, and {glue:text}`background_stronger_published:.2f` at the larger. We lose that hue at both. Our grey start works against it, so we do not test this difference.
-# - **Under large crops we keep more of the object's hue.** It scores {glue:text}`hue:.2f` or more, against the paper's {glue:text}`hue_published:.2f` at most. Our SimCLR keeps it too, and so does the paper's. The high first weight may be the cause, since it rewards a second factor early on. We have no control for that row.
+# - **Under crops alone we keep more of the object's hue.** With large crops it scores {glue:text}`hue:.2f` or more, against the paper's {glue:text}`hue_published:.2f` at most. Our SimCLR keeps it too, and so does the paper's. With small crops and the larger weight it ranges from {glue:text}`small_hue_least:.2f` to {glue:text}`small_hue_most:.2f` between seeds, where the paper has {glue:text}`small_hue_published:.2f`. The high first weight may be the cause, since it rewards a second factor early on. We have no control for those rows.
 # - **Barlow Twins drops content that SimCLR keeps.** New positions leave the spotlight's hue unchanged. Our SimCLR reads it at {glue:text}`spot_simclr:.2f`, and our Barlow Twins at {glue:text}`spot:.2f` at most. That fits an objective that asks only for uncorrelated coordinates, though SimCLR also trains for longer. The paper's runs drop that hue under both objectives.
 
 # %% [markdown]
