@@ -139,7 +139,7 @@ def stages(
     levels: Mapping[str, float] | None = None,
     labels: Mapping[str, str] | None = None,
 ) -> Figure:
-    """Validation purity while the ICM objective trains, and some named ``levels`` to compare.
+    """Purity while the ICM objective trains, and some named ``levels`` to compare.
 
     ``labels`` chooses the rows to draw, and names them.
     """
