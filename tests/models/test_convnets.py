@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockid.models.convnets import Stem, _less_mean_colour, small_trunk
+from blockid.models.convnets import Stem, _Average, _less_mean_colour, small_trunk
 
 
 def images(side=16, seed=0):
@@ -26,3 +26,9 @@ def test_only_the_outline_path_ignores_tint_and_contrast(paths, blind):
 @pytest.mark.parametrize("side", [16, 17, 18, 19])
 def test_the_two_paths_have_one_size_at_any_side(side):
     assert small_trunk((4, 8, 8, 12))(images(side)).shape == (4, 12)
+
+
+def test_the_average_equals_pytorchs_pooling():
+    pooled = torch.nn.AdaptiveAvgPool2d(1)(images())
+    torch.testing.assert_close(_Average()(images()), pooled)
+    assert not torch.allclose(_Average()(images()[:, :, 1:]), pooled, atol=1e-3)

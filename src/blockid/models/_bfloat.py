@@ -1,4 +1,4 @@
-"""One tile of a matrix product, in the registers of a processor with AVX512-BF16.
+"""bfloat16 in compiled code, and one tile of a matrix product in AVX512-BF16's registers.
 
 The instruction ``vdpbf16ps`` multiplies pairs of bfloat16 numbers and adds them to float32 sums.
 No compiler emits it for plain loops, so the tile is written in LLVM's own language. A *word* is
@@ -8,13 +8,14 @@ such a pair, held as one ``uint32``.
 import functools
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-__all__ = ["LANES", "ROWS", "is_fastest", "tile"]
+__all__ = ["LANES", "ROWS", "is_fastest", "rounded", "tile", "widened"]
 
 #: A tile has this many rows, and two or three vectors of this many columns: up to 24 registers.
 ROWS, LANES = 8, 16
@@ -22,6 +23,19 @@ ROWS, LANES = 8, 16
 # llvmlite has no bfloat16, but LLVM takes these instructions' arguments as integers too.
 _SUMS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _ROUNDED, _MASK = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(ir.IntType(1), LANES)
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def widened(half: np.uint16) -> np.float32:
+    """The number that a bfloat16's bits stand for."""
+    return np.uint32(half << 16).view(np.float32)
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def rounded(value: np.float32) -> np.uint16:
+    """The bits of the nearest bfloat16, with ties to even."""
+    word = np.float32(value).view(np.uint32)
+    return np.uint16(np.uint32(word + 0x7FFF + ((word >> 16) & 1)) >> 16)
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from torch import Tensor, nn
 
 from blockid.devices import full_precision
-from blockid.models import fused, winograd
+from blockid.models import fused, pixels, winograd
 
 __all__ = [
     "ImageEncoder",
@@ -100,7 +100,7 @@ class Stem(nn.Module):
 
     def __init__(self, first: int, second: int, paths: StemPaths = "both") -> None:
         super().__init__()
-        self.centred = paths != "plain"
+        self.centred, self.widths = paths != "plain", (first, second)
         self.layers = fused.Sequential(
             nn.Conv2d(3, first, 4, 2, 1, bias=False),
             nn.GroupNorm(1, first) if self.centred else nn.BatchNorm2d(first),
@@ -111,11 +111,17 @@ class Stem(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Map ``(n, 3, s, s)`` to ``(n, second, s / 4, s / 4)``."""
+        if self.centred and pixels.suits(images, *self.widths):
+            first = pixels.centred_conv2d(images, self.layers.get_parameter("0.weight"))
+            outline = self.layers.resume(first, 1)
+            if self.colour is None:
+                return outline
+            return outline + pixels.sampled_linear(images, self.colour.weight)
         features: Tensor = self.layers(_less_mean_colour(images) if self.centred else images)
         if self.colour is None:
             return features
-        pixels = images[:, :, 1::4, 1::4].movedim(1, -1)
-        colours: Tensor = self.colour(pixels).movedim(-1, 1)
+        sampled = images[:, :, 1::4, 1::4].movedim(1, -1)
+        colours: Tensor = self.colour(sampled).movedim(-1, 1)
         return features + colours
 
 
@@ -126,6 +132,14 @@ def _less_mean_colour(images: Tensor) -> Tensor:
     mean = rows.mean(1).view(count, width, channels).mean(1)
     centred = rows - mean.repeat(1, width)[:, None]
     return centred.view(count, height, width, channels).movedim(-1, 1)
+
+
+class _Average(nn.Module):
+    """``nn.AdaptiveAvgPool2d(1)``, whose gradient is divided before it is spread over the map."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        pooled: Tensor = maps.movedim(1, -1).flatten(1, 2).sum(1) / maps[0, 0].numel()
+        return pooled[..., None, None]
 
 
 def small_trunk(widths: Sequence[int], paths: StemPaths = "both") -> nn.Module:
@@ -141,4 +155,4 @@ def small_trunk(widths: Sequence[int], paths: StemPaths = "both") -> nn.Module:
         convolution = winograd.Conv2d(fan_in, fan_out, 3, 1 + (fan_out > fan_in), 1, bias=False)
         layers += [convolution, nn.BatchNorm2d(fan_out), nn.ReLU(True)]
     dense = [nn.Linear(last, last, bias=False), nn.BatchNorm1d(last), nn.ReLU(True)]
-    return fused.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), *dense)
+    return fused.Sequential(*layers, _Average(), nn.Flatten(), *dense)

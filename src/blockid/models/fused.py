@@ -5,7 +5,6 @@ Each pass reads the maps twice and writes them once. The results equal PyTorch's
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numpy import float32 as f32
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from blockid.jit import cached_jit
+from blockid.models._bfloat import rounded, widened
 from blockid.models.patches import Bits, bits, empty_maps
 
 __all__ = ["Sequential"]
@@ -26,7 +26,11 @@ class Sequential(nn.Sequential):
     """PyTorch's own, but a ``BatchNorm2d`` or a ``GroupNorm`` of one group joins its ReLU."""
 
     def forward(self, input: Tensor) -> Tensor:
-        waiting, x = list(self), input
+        return self.resume(input, 0)
+
+    def resume(self, x: Tensor, first: int) -> Tensor:
+        """Apply the layers from number ``first`` on."""
+        waiting = list(self)[first:]
         while waiting:
             layer = waiting.pop(0)
             fast = x.is_cpu and x.dtype == torch.bfloat16 and torch.get_num_threads() == 1
@@ -77,17 +81,6 @@ def _lines(maps: Tensor, groups: int) -> Bits:
     return bits(maps.permute(0, 2, 3, 1)).reshape(groups, -1, maps.shape[1] * maps.shape[3])
 
 
-@numba.njit(inline="always")  # type: ignore[untyped-decorator]
-def _read(half: np.uint16) -> f32:
-    return np.uint32(half << 16).view(f32)
-
-
-@numba.njit(inline="always")  # type: ignore[untyped-decorator]
-def _rounded(value: f32) -> np.uint16:
-    word = f32(value).view(np.uint32)
-    return np.uint16(np.uint32(word + 0x7FFF + ((word >> 16) & 1)) >> 16)  # ties to even
-
-
 @cached_jit(**_OPTIONS)
 def _pool(sums: Floats, period: int, lines: int) -> None:
     """Turn sums down the columns into means over all the columns that share their statistics."""
@@ -108,7 +101,7 @@ def _forward(x: Bits, out: Bits, affine: Floats, moments: Floats, period: int, e
         mean, variance = moments[g, 0], moments[g, 1]
         for i in range(lines):
             for c in range(length):
-                value = _read(x[g, i, c])
+                value = widened(x[g, i, c])
                 mean[c] += value
                 variance[c] += value * value
         _pool(mean, period, lines)
@@ -119,8 +112,8 @@ def _forward(x: Bits, out: Bits, affine: Floats, moments: Floats, period: int, e
             shift[c] = affine[1, c] - scale[c] * mean[c]
         for i in range(lines):
             for c in range(length):
-                value = scale[c] * _read(x[g, i, c]) + shift[c]
-                out[g, i, c] = _rounded(f32(0) if value <= 0 else value)
+                value = scale[c] * widened(x[g, i, c]) + shift[c]
+                out[g, i, c] = rounded(f32(0) if value <= 0 else value)
 
 
 @cached_jit(**_OPTIONS)
@@ -145,7 +138,7 @@ def _backward(
             along[c] = total[c] = 0
         for i in range(lines):
             for c in range(length):
-                value, arriving = _read(x[g, i, c]), _read(gradient[g, i, c])
+                value, arriving = widened(x[g, i, c]), widened(gradient[g, i, c])
                 passed = f32(0) if scale[c] * value + shift[c] <= 0 else arriving
                 along[c] += passed * (value - mean[c])
                 total[c] += passed
@@ -159,6 +152,6 @@ def _backward(
         _pool(total, period, lines)
         for i in range(lines):
             for c in range(length):
-                value, arriving = _read(x[g, i, c]), _read(gradient[g, i, c])
+                value, arriving = widened(x[g, i, c]), widened(gradient[g, i, c])
                 passed = f32(0) if scale[c] * value + shift[c] <= 0 else arriving
-                out[g, i, c] = _rounded(scale[c] * passed - along[c] * (value - mean[c]) - total[c])
+                out[g, i, c] = rounded(scale[c] * passed - along[c] * (value - mean[c]) - total[c])
