@@ -81,10 +81,16 @@ def _lines(maps: Tensor, groups: int) -> Bits:
     return bits(maps.permute(0, 2, 3, 1)).reshape(groups, -1, maps.shape[1] * maps.shape[3])
 
 
-@cached_jit(**_OPTIONS)
+@cached_jit(fastmath={"reassoc"}, error_model="numpy")
 def _pool(sums: Floats, period: int, lines: int) -> None:
     """Turn sums down the columns into means over all the columns that share their statistics."""
     share = f32(period / (lines * len(sums)))
+    if period == 1:  # one long sum, which vectorises
+        total = f32(0)
+        for c in range(len(sums)):
+            total += sums[c]
+        sums.fill(total * share)
+        return
     for first in range(period):
         total = f32(0)
         for c in range(np.uint64(len(sums) // period)):
