@@ -68,5 +68,9 @@ def _cut(images: Bits, blocks: Bits) -> None:
 
 @cached_jit()
 def _sample(images: Bits, out: Bits) -> None:
-    for n, i, j, colour in np.ndindex(*out.shape[:3], 3):
-        out[n, i, j, colour] = images[n, 4 * i + 1, 4 * j + 1, colour]
+    for n in range(len(out)):
+        for i in range(out.shape[1]):
+            line, target = images[n, 4 * i + 1, 1::4], out[n, i]
+            for j in range(len(target)):
+                for colour in range(3):
+                    target[j, colour] = line[j, colour]
