@@ -28,7 +28,7 @@ LAPTOP = {
     "initial_temperature": 0.1,
     "hold": 0.5,
     "grey_until": 0.6,
-    "steps": 4_000,
+    "steps": 10_000,
     "batch_size": 64,
     "optimiser": "muon",
     "learning_rate": 2e-2,
@@ -39,7 +39,7 @@ LAPTOP = {
 }
 
 #: What a run of half the length changes from ``laptop``.
-HALF = {"steps": 2_000}
+HALF = {"steps": 5_000}
 
 #: What the Barlow Twins tables change from ``laptop``. Their weight ramps like the temperature.
 TWINS = HALF | {"initial_redundancy_weight": 0.5}

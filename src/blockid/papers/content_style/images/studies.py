@@ -104,7 +104,7 @@ def _larger_views(profile: str) -> list[Job]:
     side = usual.view_size or usual.image_size
     smaller = {"views": WEAKEST, "view_size": max(side * 2 // 3, 16)}
     if profile == "laptop":
-        smaller["steps"] = 6_400  # at about the recipe's cost
+        smaller["steps"] = 16_000  # at about the recipe's cost
     return _jobs(profile, {"the recipe": {"views": WEAKEST}, "smaller views": smaller})
 
 
