@@ -47,8 +47,8 @@ TWINS = HALF | {"initial_redundancy_weight": 0.5}
 #: What a run of about two minutes changes from ``laptop``.
 BRIEF = {"image_size": 48, "view_size": 32, "widths": (16, 32, 64, 64, 128), "steps": 1_500}
 
-#: What a long run changes: larger renders, for more steps.
-LONG = {"image_size": 96, "train_images": 126_000, "steps": 25_600}
+#: What a long run changes: larger renders and views, for more steps.
+LONG = {"image_size": 96, "view_size": 64, "train_images": 126_000, "steps": 90_000}
 
 #: What undoes our changes to SimCLR's training: pairs of views, and the paper's values throughout.
 PLAIN = {"views_per_image": 2, "initial_temperature": None, "hold": 0.0, "grey_until": 0.0}
