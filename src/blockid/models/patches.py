@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from blockid.jit import cached_jit
+from blockid.models._bfloat import rounded, widened
 
 __all__ = ["Bits", "bits", "conv2d", "conv_transpose2d", "empty_maps"]
 
@@ -150,7 +151,7 @@ def _paste(maps: Bits, patches: Bits, size: int, stride: int, padding: int) -> N
     count, rows, columns, channels = maps.shape
     line, run = (columns + 2 * padding) * channels, np.uint64(size * channels)
     canvas = np.empty((rows + 2 * padding) * line, np.float32)
-    sums, source, target = canvas.view(np.uint32), patches.reshape(-1), maps.reshape(-1)
+    source, target = patches.reshape(-1), maps.reshape(-1)
     read = written = np.uint64(0)
     for _ in range(count):
         canvas[:] = 0
@@ -159,11 +160,10 @@ def _paste(maps: Bits, patches: Bits, size: int, stride: int, padding: int) -> N
                 for y in range(size):
                     start = np.uint64((i * stride + y) * line + j * stride * channels)
                     for c in range(run):
-                        canvas[start + c] += np.uint32(source[read + c] << 16).view(np.float32)
+                        canvas[start + c] += widened(source[read + c])
                     read += run
         for y in range(rows):
             start = np.uint64((y + padding) * line + padding * channels)
             for c in range(np.uint64(columns * channels)):
-                bits = sums[start + c]
-                target[written + c] = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16  # ties to even
+                target[written + c] = rounded(canvas[start + c])
             written += np.uint64(columns * channels)
