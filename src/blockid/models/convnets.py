@@ -138,7 +138,7 @@ class _Average(nn.Module):
     """``nn.AdaptiveAvgPool2d(1)``, whose gradient is divided before it is spread over the map."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        pooled: Tensor = maps.movedim(1, -1).flatten(1, 2).sum(1) / maps[0, 0].numel()
+        pooled: Tensor = maps.movedim(1, -1).flatten(1, 2).sum(1) / (maps.shape[2] * maps.shape[3])
         return pooled[..., None, None]
 
 
