@@ -60,7 +60,8 @@ def test_a_stem_gives_the_same_maps_when_its_images_want_a_gradient(paths, monke
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     stem, x = Stem(8, 16, paths), tinted(8, (16, 16))
     tracked = x.clone().requires_grad_()
-    assert pixels.suits(x, 8, 16) and not pixels.suits(tracked, 8, 16)
+    second = stem.layers[3].weight
+    assert pixels.suits(x, second) and not pixels.suits(tracked, second)
     with torch.autocast("cpu", torch.bfloat16):
         ours, plain = stem(x).float(), stem(tracked).float()
     assert (ours - plain).norm() < 0.02 * plain.norm()
@@ -70,4 +71,4 @@ def test_a_stem_gives_the_same_maps_when_its_images_want_a_gradient(paths, monke
 @pytest.mark.parametrize(("sides", "width"), [((15, 16), 8), ((16, 15), 8), ((16, 16), 12)])
 def test_sizes_that_leave_a_tile_unfilled_are_left_to_pytorch(sides, width, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
-    assert not pixels.suits(tinted(8, sides), width)
+    assert not pixels.suits(tinted(8, sides), torch.empty(8, width, 3, 3))

@@ -100,7 +100,7 @@ class Stem(nn.Module):
 
     def __init__(self, first: int, second: int, paths: StemPaths = "both") -> None:
         super().__init__()
-        self.centred, self.widths = paths != "plain", (first, second)
+        self.centred = paths != "plain"
         self.layers = fused.Sequential(
             nn.Conv2d(3, first, 4, 2, 1, bias=False),
             nn.GroupNorm(1, first) if self.centred else nn.BatchNorm2d(first),
@@ -111,7 +111,7 @@ class Stem(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Map ``(n, 3, s, s)`` to ``(n, second, s / 4, s / 4)``."""
-        if self.centred and pixels.suits(images, *self.widths):
+        if self.centred and pixels.suits(images, self.layers.get_parameter("3.weight")):
             first = pixels.centred_conv2d(images, self.layers.get_parameter("0.weight"))
             outline = self.layers.resume(first, 1)
             if self.colour is None:

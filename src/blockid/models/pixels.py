@@ -12,19 +12,18 @@ from torch import Tensor
 
 from blockid.jit import cached_jit
 from blockid.models import direct
-from blockid.models._bfloat import ROWS, is_fastest, rounded, widened
+from blockid.models._bfloat import ROWS, rounded, widened
 from blockid.models.patches import Bits, bits, empty_maps
 
 __all__ = ["centred_conv2d", "sampled_linear", "suits"]
 
 
-def suits(images: Tensor, *widths: int) -> bool:
-    """Whether layers of these widths on these images fill whole tiles, on one thread."""
+def suits(images: Tensor, second: Tensor) -> bool:
+    """Whether these images suit a stem whose second layer, which has both widths, is ``second``."""
     if not images.is_cpu or images.dtype != torch.bfloat16 or images.requires_grad:
         return False
-    count, channels, rows, columns = images.shape
-    whole = count >= ROWS and not (rows % 2 or columns % 2 or any(n % ROWS for n in widths))
-    return whole and channels == 3 and torch.get_num_threads() == 1 and is_fastest()
+    _, channels, rows, columns = images.shape
+    return channels == 3 and not (rows % 2 or columns % 2) and direct.suits(images, second)
 
 
 def centred_conv2d(images: Tensor, weight: Tensor) -> Tensor:

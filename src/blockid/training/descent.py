@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from blockid.jit import cached_jit
+from blockid.models import _bfloat
 
 __all__ = ["Descent"]
 
@@ -96,9 +97,8 @@ def _adam(
 ) -> None:
     rate, scale, first, second, epsilon, decay = numbers
     for i in range(len(weights)):
-        gradient = np.uint32(gradients[i] << 16).view(np.float32) + decay * weights[i]
+        gradient = _bfloat.widened(gradients[i]) + decay * weights[i]
         means[i] = mean = means[i] + first * (gradient - means[i])
         squares[i] = square = squares[i] + second * (gradient * gradient - squares[i])
         weights[i] = weight = weights[i] - rate * mean / (np.sqrt(square) * scale + epsilon)
-        bits = np.float32(weight).view(np.uint32)
-        rounded[i] = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16  # ties to even
+        rounded[i] = _bfloat.rounded(weight)
