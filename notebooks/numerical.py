@@ -270,7 +270,7 @@ chapter.table("content-style/numerical-controls")
 
 # %%
 chapter.table("content-style/content-axes")
-worst = chapter.load("content-style/content-axes").grid()["worst"]
+worst = reading.means(chapter.load("content-style/content-axes"), "worst")
 chapter.guard(
     {
         "With independent latents, no content is lost.": worst[independent].min() > 0.95,

@@ -14,7 +14,15 @@ from blockid.experiments.tables import TableResult
 from blockid.report import style
 from blockid.results.record import Record
 
-__all__ = ["cell_values", "cloud", "drawn_runs", "line_space", "panels", "unit_square"]
+__all__ = [
+    "cell_values",
+    "cloud",
+    "drawn_runs",
+    "line_space",
+    "panels",
+    "placeholder",
+    "unit_square",
+]
 
 
 def panels(rows: int, columns: int, height: float, **sharing: Any) -> tuple[Figure, NDArray[Any]]:
@@ -22,6 +30,14 @@ def panels(rows: int, columns: int, height: float, **sharing: Any) -> tuple[Figu
     figure = Figure(figsize=(style.WIDTH, height), layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False, **sharing)
     return figure, axes[0] if rows == 1 else axes
+
+
+def placeholder() -> Figure:
+    """What stands where a figure has nothing to draw."""
+    figure = Figure(figsize=(style.WIDTH, 0.6))
+    message = "This profile has no record of that run."
+    figure.text(0.5, 0.5, message, ha="center", va="center", color=style.CONTROL)
+    return figure
 
 
 def cloud(axes: Axes, points: ArrayLike | Tensor, colour: Any, **options: Any) -> Any:

@@ -12,6 +12,7 @@ from blockid.data.causal3dident import r2_ceilings
 from blockid.evaluation.audit import AuditReport
 from blockid.experiments.tables import TableResult
 from blockid.report import style
+from blockid.report.panels import placeholder
 
 __all__ = ["block_cases", "block_summary", "depth_curves", "layer_map"]
 
@@ -70,6 +71,8 @@ def _layer_name(layer: str) -> str:
 def layer_map(result: TableResult) -> Figure:
     """Every score of the table: a row for each layer of each network, a column for each factor."""
     grid = result.grid().dropna(how="all")
+    if grid.empty:
+        return placeholder()
     models, layers = zip(*(row.split("/") for row in grid.index), strict=True)
     figure, axis = plt.subplots(figsize=(style.WIDTH, 1.3 + 0.25 * len(grid)))
     scores = grid.to_numpy(dtype=float)

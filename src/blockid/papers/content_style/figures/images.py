@@ -20,6 +20,7 @@ from blockid.papers.content_style.images.reading import (
 from blockid.papers.content_style.images.studies import HARDEST, SINGLE
 from blockid.report import style
 from blockid.report.names import plain_name
+from blockid.report.panels import placeholder
 from blockid.report.widgets import Chooser, Select, chooser
 from blockid.results.published import value as published_value
 from blockid.results.record import Record
@@ -111,8 +112,8 @@ def perception(perfect: TableResult, images: TableResult) -> Figure:
 
 def _bars(series: Mapping[str, tuple[pd.Series, str]]) -> tuple[Figure, Axes]:
     figure, axes = plt.subplots(figsize=(style.WIDTH, 2.8))
-    width = 0.8 / len(series)
     for index, (name, (values, colour)) in enumerate(series.items()):
+        width = 0.8 / len(series)
         places = np.arange(len(values)) + (index + 0.5) * width - 0.4
         hatch = "///" if index % 2 else None
         heights, label = values.clip(lower=0), plain_name(name)
@@ -129,6 +130,8 @@ def _bars(series: Mapping[str, tuple[pd.Series, str]]) -> tuple[Figure, Axes]:
 
 def factor_scores(scores: Mapping[str, Mapping[str, float]]) -> Figure:
     """Bars of each factor's score, for some named encoders."""
+    if not scores:
+        return placeholder()
     series = {
         name: (pd.Series(values, dtype=float), colour)
         for (name, values), colour in zip(scores.items(), style.PALETTE[2:], strict=False)
@@ -209,6 +212,8 @@ def against_ceilings(result: TableResult) -> Figure:
 
 def negatives(result: TableResult) -> Figure:
     """Four groups of factors at the output, by batch size and temperature, as means of seeds."""
+    if not result.observations:
+        return placeholder()
     groups = {
         "class": "class",
         "object's height": "object_z",
@@ -224,7 +229,7 @@ def negatives(result: TableResult) -> Figure:
         axes.set_xticks(scores.index, map(str, scores.index))
         axes.set(title=title, xlabel="pairs in a batch", ylim=(-0.05, 1.05))
     panels[0].set(ylabel="accuracy or $R^2$")
-    _legend_or_notice(figure, panels[0])
+    figure.legend(handles=list(panels[0].lines), loc="outside right center")
     return figure
 
 
@@ -279,6 +284,8 @@ def ladder(result: TableResult) -> Figure:
 
 def during_training(result: TableResult) -> Figure:
     """Six factors' scores at the output, through the table's one run."""
+    if not result.records:
+        return placeholder()
     figure, axes = plt.subplots()
     for record in result.records:
         steps = np.array(record.curves.get("probe_step", []), dtype=float)
@@ -286,12 +293,5 @@ def during_training(result: TableResult) -> Figure:
             scores = np.array(record.curves.get(name, []), dtype=float)
             axes.plot(steps, scores, marker=marker, ms=3, label=_label(name))
     axes.set(xlabel="step", ylabel="accuracy or $R^2$", ylim=(-0.05, 1.05))
-    _legend_or_notice(figure, axes)
+    figure.legend(loc="outside right center")
     return figure
-
-
-def _legend_or_notice(figure: Figure, axes: Axes) -> None:
-    if axes.lines:
-        figure.legend(handles=list(axes.lines), loc="outside right center")
-    else:
-        axes.text(0.5, 0.5, "not run", transform=axes.transAxes, ha="center", c=style.CONTROL)

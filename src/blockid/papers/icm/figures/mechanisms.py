@@ -16,6 +16,7 @@ from blockid.papers.icm.models.priors import DegeneratePrior, NonDegeneratePrior
 from blockid.papers.icm.names import NAMES
 from blockid.papers.icm.summaries import best_measure, coordinate_names
 from blockid.report import style
+from blockid.report.panels import placeholder
 from blockid.results.record import Record
 
 __all__ = [
@@ -28,14 +29,6 @@ __all__ = [
     "stages",
     "traversals",
 ]
-
-
-def placeholder() -> Figure:
-    """What stands where a figure has nothing to draw."""
-    figure = plt.figure(figsize=(style.WIDTH, 0.6))
-    message = "This profile has no record of that run."
-    figure.text(0.5, 0.5, message, ha="center", va="center", color=style.CONTROL)
-    return figure
 
 
 def show_image(axes: Axes, image: NDArray[np.uint8], title: str = "") -> None:
