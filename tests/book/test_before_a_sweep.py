@@ -26,6 +26,8 @@ def test_a_chapter_runs_to_its_end_without_its_tables_records(chapter, monkeypat
         return loaded[name]
 
     monkeypatch.setattr(notebook.Chapter, "load", load)
+    monkeypatch.setattr(notebook, "display", lambda *_, **__: None)
+    monkeypatch.setenv("BLOCKID_SHIPPED", "0")
     namespace = {}
     with mpl.rc_context():
         for cell in chapter.notebook().cells:
