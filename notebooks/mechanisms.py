@@ -278,7 +278,7 @@ chapter.guard(
 #
 # ### Sprites
 #
-# These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
+# These are cartoon characters in nine actions {cite:p}`limandt2018`: they walk, cast a spell or slash, and face front, left or right. The paper warns that the mechanisms would divide them by colour. It therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
 
 # %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, hair, skin and clothes change colour."}, "figure": {"caption": "In the paper's Figure 13 each row is one action. Ours are not, though the shared coordinates change colour. At laptop this is the table's longer run, with a warm start, since the usual one does not learn the colours. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
 longer = summaries.record_of(clusters, "sprites: icm, longer")
