@@ -30,6 +30,7 @@ _TITLES = {
     "ablation": "The paper's appendix C.1: the prior with and without its zeros",
     "variety": "How varied the generated digits are, by prior",
     "search": "Choosing the baselines' settings",
+    "length": "Whether the baselines have stopped improving",
     "clusters": "How well the mechanisms match the classes",
     "count": "Fewer and more mechanisms",
     "warm-start": "What our warm start contributes",

@@ -3,19 +3,21 @@
 from typing import Any
 
 from blockid.experiments.tables import Job
+from blockid.papers.icm.data.labelled import TRAINING_IMAGES
 from blockid.papers.icm.experiments import icm, pixels, vae
 from blockid.papers.icm.experiments.settings import SHIFTS, sides
 
 __all__ = [
     "BASELINES",
     "METHODS",
-    "OWN_OBJECTIVE",
     "RETRAINED",
+    "WARM_START",
     "ablation_jobs",
     "cluster_jobs",
     "colour_jobs",
     "count_jobs",
     "frozen_jobs",
+    "length_jobs",
     "search_jobs",
     "separation_jobs",
     "shift_jobs",
@@ -30,22 +32,24 @@ RETRAINED = ("latent:thickness",)
 
 DEVELOPMENT_SEED = 1000
 
-#: Changes to ``laptop`` under which ICM learns from random weights, with the paper's four ``λ``.
-#: They were chosen by purity on MNIST's validation images, with the development seed.
-OWN_OBJECTIVE: dict[str, Any] = {
-    "warm_steps": 0,
-    "steps": 12_000,
-    "hidden": 256,
-    "initial_weights": "he",
-    "learning_rate": 2e-3,
-    "weight_decay": 1e-2,
-    "critic_scale": 2,
-    "critic_steps": 2,
-    "critic_speed": 0.5,
+#: Changes to ``laptop`` for our variant: a warm start, and then a few steps of ICM's objective.
+#: Its critic is fast and its generator slow, or the untrained critic would undo the warm start.
+WARM_START: dict[str, Any] = {
+    "warm_steps": 800,
+    "steps": 250,
+    "hidden": 128,
+    "initial_weights": "paper",
+    "learning_rate": 1e-4,
+    "weight_decay": 2.5e-5,
+    "critic_scale": 1,
+    "critic_steps": 1,
+    "critic_speed": 30.0,
 }
-_FOR_GLYPHS = {"steps": 3000, "hidden": 64}
+_LIKE_WARM_START = {"steps": 800, "hidden": 128, "initial_weights": "paper", "learning_rate": 3e-3}
 
-_SEARCH_SHIFT = {"mnist": "thickness", "fashion-mnist": "darkness", "glyphs": "thickness"}
+# The paper trains on |s| ≤ 1, which is 4/3 of the prior's spread. On real images our encoders' s
+# has a spread of about 0.45, which would leave next to nothing outside that range.
+_STYLE_RANGE = 0.6
 
 
 def _seeds(profile: str) -> range:
@@ -65,6 +69,10 @@ def _trimmed(profile: str, jobs: list[Job]) -> list[Job]:
 
 def _datasets(profile: str, *names: str) -> tuple[str, ...]:
     return ("glyphs",) if profile == "smoke" else names
+
+
+def _pixel_shifts(dataset: str) -> tuple[str, ...]:
+    return tuple(shift for shift in SHIFTS[dataset] if shift.startswith("pixel:"))
 
 
 def _job(profile: str, method: str, row: str | None = None, **changes: Any) -> Job:
@@ -117,35 +125,28 @@ def colour_jobs(profile: str) -> list[Job]:
     return _trimmed(profile, jobs)
 
 
-def _own_objective(profile: str, row: str, dataset: str, **changes: Any) -> Job:
-    """ICM from random weights. ``smoke`` is too short to learn that way, and keeps its recipe."""
-    if profile == "laptop":
-        changes = OWN_OBJECTIVE | (_FOR_GLYPHS if dataset == "glyphs" else {}) | changes
-    return _job(profile, "icm", row, dataset=dataset, **changes)
+def _laptop(profile: str, **changes: Any) -> dict[str, Any]:
+    """Changes that only ``laptop`` makes."""
+    return changes if profile == "laptop" else {}
 
 
 def _objective_only(profile: str, dataset: str, seed: int, smoke_shifts: tuple[str, ...]) -> Job:
     """The row that a warm start is compared with, which even at ``smoke`` has none."""
     cold = {"warm_steps": 0, "shifts": smoke_shifts} if profile == "smoke" else {}
-    return _own_objective(profile, "ICM objective only", dataset, seed=seed, **cold)
+    return _job(profile, "icm", "ICM objective only", dataset=dataset, seed=seed, **cold)
 
 
 def cluster_jobs(profile: str) -> list[Job]:
-    """ICM and k-means on every data set. At ``laptop``, Sprites has a warm start."""
+    """ICM and k-means on every data set."""
     jobs = []
     for seed in _seeds(profile):
         for name in _datasets(profile, "mnist", "fashion-mnist", "sprites", "glyphs"):
-            row = f"{name}: icm"
-            if name != "sprites":
-                jobs.append(_own_objective(profile, row, name, seed=seed))
-            else:
-                jobs += _trimmed(profile, [_job(profile, "icm", row, dataset=name, seed=seed)])
+            jobs += _trimmed(
+                profile, [_job(profile, "icm", f"{name}: icm", dataset=name, seed=seed)]
+            )
             jobs.append(
                 _job(profile, "pixels", f"{name}: k-means", dataset=name, seed=seed, shifts=())
             )
-    if profile == "laptop":  # the usual run is too short to learn the Sprites' colours
-        longer = {"width": 16, "warm_steps": 2500, "steps": 500, "shifts": ()}
-        jobs.append(_job(profile, "icm", "sprites: icm, longer", dataset="sprites", **longer))
     return sorted(jobs, key=lambda job: job.config.seed)
 
 
@@ -155,13 +156,15 @@ def warm_start_jobs(profile: str) -> list[Job]:
     The two VAEs have the warm start's networks and steps. ``paper`` has no warm start.
     """
     (dataset,) = _datasets(profile, "mnist")
-    shifts = tuple(shift for shift in SHIFTS[dataset] if shift.startswith("pixel:"))
+    shifts = _pixel_shifts(dataset)
     guesses = icm.EXPERIMENT.configure(profile).mechanisms
+    warm = _laptop(profile, **WARM_START)
+    alike = _laptop(profile, **_LIKE_WARM_START) | {"latent_size": 20}
     variants: dict[str, tuple[str, dict[str, Any]]] = {
-        "both stages": ("icm", {}),
-        "warm start only": ("icm", {"steps": 0}),
-        "VAE with the guesses": ("vae", {"latent_size": 20, "clusters": guesses}),
-        "VAE without them": ("vae", {"latent_size": 20}),
+        "both stages": ("icm", warm),
+        "warm start only": ("icm", warm | {"steps": 0}),
+        "VAE with the guesses": ("vae", alike | {"clusters": guesses}),
+        "VAE without them": ("vae", alike),
         "the guesses alone": ("pixels", {"clustering": "spectral"}),
     }
     jobs = []
@@ -177,60 +180,90 @@ def warm_start_jobs(profile: str) -> list[Job]:
 
 def separation_jobs(profile: str) -> list[Job]:
     """ICM on the glyphs, whose factors are known, from random weights and after a warm start."""
+    warm = _laptop(profile, **WARM_START | {"hidden": 64}) | {"shifts": ()}
     jobs = []
     for seed in _seeds(profile):
         jobs.append(_objective_only(profile, "glyphs", seed, ()))
         if profile != "paper":
-            jobs.append(_job(profile, "icm", "both stages", dataset="glyphs", seed=seed, shifts=()))
+            jobs.append(_job(profile, "icm", "both stages", dataset="glyphs", seed=seed, **warm))
     return jobs
 
 
 def count_jobs(profile: str) -> list[Job]:
     """Appendix B.4: fewer and more mechanisms than the profile's, at one seed."""
-    (dataset,) = _datasets(profile, "mnist")
     usual = icm.EXPERIMENT.configure(profile).mechanisms
     jobs = []
     for count in (2, usual) if profile == "smoke" else (5, 10, usual, 20):
         changes = {} if count == usual else {"mechanisms": count, "shifts": ()}
-        jobs.append(_own_objective(profile, str(count), dataset, **changes))
+        jobs.append(_job(profile, "icm", str(count), **changes))
     return jobs
 
 
+def _steps(profile: str, method: str, share: float) -> dict[str, Any]:
+    """The setting under which a method's default run takes a share of its usual steps."""
+    config: Any = _job(profile, method).config
+    images = config.train_size or TRAINING_IMAGES[config.dataset]
+    return {"steps": round(share * config.step_count(images))}
+
+
 def ablation_jobs(profile: str) -> list[Job]:
-    """Appendix C.1, and a degenerate prior with as few mechanisms as the non-degenerate one."""
+    """Appendix C.1, and a degenerate prior with as few mechanisms as the non-degenerate one.
+
+    At ``laptop`` every row trains for a third of the usual steps.
+    """
     variants: dict[str, dict[str, Any]] = {
         "degenerate": {},
         "non-degenerate": {"prior": "non-degenerate", "mechanisms": 3},
         "degenerate, K = 3": {"mechanisms": 3},
     }
+    style = {
+        "shifts": ("style",),
+        "reference": profile,
+        **_laptop(profile, style_range=_STYLE_RANGE),
+    }
+    short = {m: style | _laptop(profile, **_steps(profile, m, 1 / 3)) for m in ("icm", "vae")}
+    baselines = {"vae": short["vae"], "pixels": style} if profile != "paper" else {}
     jobs = []
     for seed in _seeds(profile):
         for row, changes in variants.items():
             if profile == "paper":
                 jobs += _restricted(profile, "icm", row, "style", seed=seed, **changes)
             else:
-                changes = changes and {**changes, "shifts": ("style",), "reference": profile}
-                jobs.append(_job(profile, "icm", row, seed=seed, **changes))
-        jobs += [_job(profile, method, seed=seed) for method in ("vae", "pixels")]
-    return _trimmed(profile, jobs)
+                jobs.append(_job(profile, "icm", row, seed=seed, **short["icm"], **changes))
+        jobs += [_job(profile, m, seed=seed, **baselines.get(m, {})) for m in ("vae", "pixels")]
+    return jobs
+
+
+def _development(profile: str, method: str, row: str, dataset: str, **changes: Any) -> Job:
+    """A run on the development seed, scored on validation images under the pixel shifts."""
+    changes |= {"seed": DEVELOPMENT_SEED, "split": "validation", "shifts": _pixel_shifts(dataset)}
+    return _job(profile, method, row, dataset=dataset, **changes)
 
 
 def search_jobs(profile: str) -> list[Job]:
     """The paper's values of β at 20 dimensions, then its other sizes at the chosen β.
 
-    All use the development seed, and are scored on validation images. At ``laptop`` they are
-    shorter than the runs that they choose for.
+    At ``laptop`` they take a quarter of the steps of the runs that they choose for.
     """
     betas, sizes = ((1, 2), (10,)) if profile == "smoke" else ((1, 2, 4, 8, 16), (10, 30, 50))
+    short = _laptop(profile, **_steps(profile, "vae", 1 / 4))
     jobs = []
     for dataset in _datasets(profile, "mnist", "fashion-mnist"):
-        shared: dict[str, Any] = {"dataset": dataset, "seed": DEVELOPMENT_SEED}
-        shared |= {"split": "validation", "shifts": (f"pixel:{_SEARCH_SHIFT[dataset]}",)}
-        shared |= {"steps": 400} if profile == "laptop" else {}
         for method in BASELINES:
             chosen = vae.EXPERIMENT.configure(profile, dataset=dataset, method=method).beta
             tried = {"vae": betas[:1], "beta-vae": betas[1:], "ada-gvae": betas}[method]
             for beta, size in [*((b, 20) for b in tried), *((chosen, s) for s in sizes)]:
                 row = f"{method}, β = {beta:g}, size {size}"
-                jobs.append(_job(profile, method, row, beta=beta, latent_size=size, **shared))
+                changes = short | {"beta": beta, "latent_size": size}
+                jobs.append(_development(profile, method, row, dataset, **changes))
     return jobs
+
+
+def length_jobs(profile: str) -> list[Job]:
+    """Whether the baselines have stopped improving: each on MNIST, for fewer steps and for more."""
+    (dataset,) = _datasets(profile, "mnist")
+    return [
+        _development(profile, method, method, dataset, **_steps(profile, method, share))
+        for method in BASELINES
+        for share in (1 / 4, 1, 2)
+    ]

@@ -10,8 +10,9 @@ from blockid.papers.icm.evaluation.shifts import Curve, Distance
 from blockid.papers.icm.experiments.environments import MINIMUM_BAND, stored_curve
 from blockid.papers.icm.experiments.settings import sides
 from blockid.papers.icm.plans import RETRAINED
+from blockid.results.record import Record
 
-__all__ = ["ShiftRun", "trials"]
+__all__ = ["ShiftRun", "pixel_accuracy", "trials"]
 
 
 class ShiftRun(NamedTuple):
@@ -63,6 +64,15 @@ def trials(runs: Sequence[Run], kind: str, retrained: bool = True) -> Iterator[S
     for (row, dataset, shift, seed), curves in found.items():
         if len(curves) == len(sides(shift)):
             yield ShiftRun(row, dataset, shift, seed, curves)
+
+
+def pixel_accuracy(record: Record) -> dict[str, float]:
+    """A run's accuracy ``in_range`` and ``shifted``, each averaged over its pixel shifts."""
+    shifts = [shift for shift in record.config["shifts"] if shift.startswith("pixel:")]
+    return {
+        name: float(np.array([record.scores[f"{s}/{name}"] for s in shifts], dtype=float).mean())
+        for name in ("in_range", "shifted")
+    }
 
 
 def _sides(shift: str, restrict: str | None) -> tuple[str, ...]:

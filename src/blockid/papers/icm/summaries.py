@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from blockid.config import Config
 from blockid.experiments.base import Experiment
 from blockid.experiments.tables import Run, TableResult
 from blockid.papers.icm.evaluation.shifts import BAND_WIDTH, Curve
@@ -126,21 +125,11 @@ def seed_leads(result: TableResult, column: str, first: str, second: str) -> lis
     return [ours[seed] - theirs[seed] for seed in sorted(ours.keys() & theirs.keys())]
 
 
-def dataset_changes(experiment: Experiment[Any], result: TableResult | None = None) -> pd.DataFrame:
-    """What ``laptop`` changes, with a column for each of the paper's data sets.
-
-    Given a table, these are the settings of its first run on each.
-    """
-
-    def configure(dataset: str, profile: str) -> Config:
-        jobs = result.table.plan(profile) if result else []
-        configs = (job.config for job in jobs if job.experiment is experiment)
-        found = (config for config in configs if config.model_dump()["dataset"] == dataset)
-        return next(found, experiment.configure(profile, dataset=dataset))
-
+def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
+    """What ``laptop`` changes, with a column for each of the paper's data sets."""
     frames = {
-        dataset: profile_changes(experiment, configure=partial(configure, dataset))
-        for dataset in ("mnist", "fashion-mnist", "sprites")
+        name: profile_changes(experiment, configure=partial(experiment.configure, dataset=name))
+        for name in ("mnist", "fashion-mnist", "sprites")
     }
     paper = pd.concat(frames.values())["paper"].groupby(level=0, sort=False).first()
     paper.update({"steps": "200 epochs", "train_size": "all", "tree_images": "all"})

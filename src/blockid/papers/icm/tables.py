@@ -7,7 +7,7 @@ import numpy as np
 
 from blockid.experiments.tables import Job, Reader, Run, Table, from_each
 from blockid.papers.icm import plans
-from blockid.papers.icm.reading import trials
+from blockid.papers.icm.reading import pixel_accuracy, trials
 from blockid.results.comparison import Observation
 from blockid.results.record import Record
 
@@ -22,7 +22,8 @@ _RETRAINING = (
     "columns only the classifier is restricted."
 )
 _FROZEN = "Only the classifier is restricted to the training range."
-_OWN = "narrower networks, fewer steps, and our own optimiser settings"
+_REDUCED = "Reduced runs: narrower networks, fewer steps, and our own optimiser settings."
+_ABLATED = "Every row takes a third of the usual steps."
 
 
 def _distances(runs: Sequence[Run], kind: str, drop: float) -> Iterator[Observation]:
@@ -54,10 +55,12 @@ def _ablation(runs: Sequence[Run]) -> Iterator[Observation]:
         yield Observation(trial.row, "in_range", trial.seed, trial.in_range)
 
 
-def _search(runs: Sequence[Run]) -> Iterator[Observation]:
-    for trial in trials(runs, "pixel", retrained=False):
-        yield Observation(trial.row, f"{trial.dataset}:in_range", trial.seed, trial.in_range)
-        yield Observation(trial.row, f"{trial.dataset}:shifted", trial.seed, trial.shifted)
+def _search(record: Record) -> dict[str, float]:
+    return {f"{record.config['dataset']}:{n}": v for n, v in pixel_accuracy(record).items()}
+
+
+def _length(record: Record) -> dict[str, float]:
+    return {f"{record.config['steps']:,} steps": pixel_accuracy(record)["shifted"]}
 
 
 def _clusters(record: Record) -> dict[str, float]:
@@ -66,11 +69,7 @@ def _clusters(record: Record) -> dict[str, float]:
 
 def _stage(record: Record) -> dict[str, float]:
     cells = _clusters(record) if "purity" in record.scores else {}
-    for quantity in ("in_range", "shifted"):
-        shifts = [shift for shift in record.config["shifts"] if shift.startswith("pixel:")]
-        values = np.array([record.scores[f"{shift}/{quantity}"] for shift in shifts], dtype=float)
-        cells[f"accuracy_{quantity}"] = float(values.mean())
-    return cells
+    return cells | {f"accuracy_{name}": value for name, value in pixel_accuracy(record).items()}
 
 
 def _separation(record: Record) -> dict[str, float]:
@@ -88,12 +87,11 @@ def _table(
     plan: Callable[[str], list[Job]],
     read: Reader,
     caveat: str = "",
-    reduced: str = "narrower networks, fewer steps, and a warm start for ICM",
 ) -> Table:
     def caveats(profile: str) -> str:
         if profile == "smoke":
             return "Glyphs stand in for the paper's data."
-        return f"Reduced runs: {reduced}. {caveat}".strip() if profile == "laptop" else ""
+        return f"{_REDUCED} {caveat}".strip() if profile == "laptop" else ""
 
     return Table(f"mechanisms/{name}", title, plan, read, caveats, lambda p: p == "smoke")
 
@@ -139,19 +137,27 @@ TABLES = [
         "4 against 9: mean accuracy of the bands outside the training range, and accuracy inside",
         plans.ablation_jobs,
         _ablation,
-        _FROZEN,
+        f"{_ABLATED} The training range is narrower than the paper's. {_FROZEN}",
     ),
     _table(
         "variety",
         "The pixel variance of generated digits, as a share of that of real ones, by prior",
         lambda profile: [job for job in plans.ablation_jobs(profile) if "degenerate" in job.row],
         from_each(lambda record: {"variety": record.scores["variety"]}),
+        _ABLATED,
     ),
     _table(
         "search",
         "The baselines' search: validation accuracy inside and outside the training range",
         plans.search_jobs,
-        _search,
+        from_each(_search),
+        f"These take a quarter of the usual steps. {_FROZEN}",
+    ),
+    _table(
+        "length",
+        "The baselines' validation accuracy under shift, by the length of their training",
+        plans.length_jobs,
+        from_each(_length),
         _FROZEN,
     ),
     _table(
@@ -159,15 +165,12 @@ TABLES = [
         "Mechanisms against classes",
         plans.cluster_jobs,
         from_each(_clusters),
-        "On Sprites, ICM has a warm start.",
-        _OWN,
     ),
     _table(
         "count",
         "Clusters by the number of mechanisms",
         plans.count_jobs,
         from_each(_clusters),
-        reduced=_OWN,
     ),
     _table(
         "warm-start",
@@ -175,7 +178,6 @@ TABLES = [
         plans.warm_start_jobs,
         from_each(_stage),
         f"The first row trains far longer than the others. {_FROZEN}",
-        _OWN,
     ),
     _table(
         "separation",
@@ -183,6 +185,5 @@ TABLES = [
         plans.separation_jobs,
         from_each(_separation),
         "The row of both stages has a warm start.",
-        _OWN,
     ),
 ]

@@ -35,7 +35,6 @@ _MEASURES = {
     "glyphs": ("thickness", "slant"),
 }
 _STYLE_CLASSES = {"mnist": (4, 9), "glyphs": (1, 2)}
-_STYLE_RANGE = 10  # bands: the ablation trains on |s| ≤ 1
 _ENCODING_BATCH = 500
 
 
@@ -123,7 +122,8 @@ class Environments:
         if shift == "colour":
             return bands, 4
         if shift == "style":
-            return (np.abs(bands) - _STYLE_RANGE).clip(min=0), shifts.BANDS - _STYLE_RANGE
+            inner = round(self.settings.style_range / shifts.BAND_WIDTH)
+            return (np.abs(bands) - inner).clip(min=0), shifts.BANDS - inner
         return (bands if side == "low" else -bands).clip(min=0), shifts.BANDS
 
     def training_rows(self) -> NDArray[np.int64]:

@@ -224,12 +224,21 @@ _LATENTS: dict[str, dict[str, Any]] = {
 }
 _SHORT = {"schedule": "cosine", "critic_steps": 1, "reuse_fakes": True}
 _SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 32, "batch_size": 16, "steps": 4}
-_LAPTOP = {"width": 16, "hidden": 128, "batch_size": 64, "steps": 250}
-# A fast critic against a slow generator: at equal rates the untrained critic undoes the warm start.
-_GENTLE = {"learning_rate": 1e-4, "critic_speed": 30.0}
+# Chosen by purity on MNIST's validation images, with a seed that no result uses.
+_LAPTOP = {
+    "width": 16,
+    "hidden": 256,
+    "steps": 12_000,
+    "initial_weights": "he",
+    "learning_rate": 2e-3,
+    "weight_decay": 1e-2,
+    "critic_scale": 2,
+    "critic_steps": 2,
+    "critic_speed": 0.5,
+}
 _LAPTOP_CHANGES: dict[str, dict[str, Any]] = {
     "sprites": {"width": 8, "batch_size": 32, "warm_images": 5000},
-    "glyphs": {"width": 8, "hidden": 64, "batch_size": 32},
+    "glyphs": {"width": 8, "hidden": 64, "batch_size": 32, "steps": 3000},
 }
 
 
@@ -243,7 +252,7 @@ EXPERIMENT: DatasetExperiment[ICMConfig] = DatasetExperiment(
     config=ICMConfig,
     profiles={
         "smoke": {**_SHORT, **_SMOKE, "warm_steps": 100},
-        "laptop": {**_SHORT, **_LAPTOP, **_GENTLE, "warm_steps": 800},
+        "laptop": {**_SHORT, **_LAPTOP},
         "paper": {},
     },
     compute=_compute,

@@ -46,6 +46,13 @@ class ShiftSettings(Config):
     restrict: Literal["low", "high", "inner"] | None = Field(
         default=None, description="train the representation too on this side of its one shift"
     )
+    style_range: float = Field(
+        default=1.0,
+        gt=0,
+        lt=3,
+        multiple_of=0.1,
+        description="the largest |s| that `style` trains on",
+    )
     tree_rounds: int = Field(default=100, ge=1)
     tree_images: int | None = Field(default=None, ge=2, description="None: all in the range")
 

@@ -107,7 +107,8 @@ def _adapt(profile: str, dataset: str, method: str) -> dict[str, Any]:
 
 
 _SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 16, "batch_size": 16, "steps": 15}
-_LAPTOP = {"width": 16, "hidden": 128, "batch_size": 64, "steps": 800, "schedule": "cosine"}
+# ICM's networks, and as many batches of real images as it draws.
+_LAPTOP = {"width": 16, "hidden": 256, "steps": 24_000, "schedule": "cosine"}
 
 EXPERIMENT = DatasetExperiment(
     name="vae",

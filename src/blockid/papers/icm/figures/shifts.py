@@ -17,7 +17,7 @@ from blockid.papers.icm.experiments.pictures import EXAMPLE_BANDS
 from blockid.papers.icm.figures.mechanisms import placeholder, show_image
 from blockid.papers.icm.names import NAMES, shift_name
 from blockid.papers.icm.plans import BASELINES
-from blockid.papers.icm.reading import ShiftRun, trials
+from blockid.papers.icm.reading import ShiftRun, pixel_accuracy, trials
 from blockid.papers.icm.summaries import by_shift, pooled_curves, references
 from blockid.report import style
 from blockid.results.record import Record
@@ -141,14 +141,13 @@ def detail(result: TableResult, shift: str) -> Figure:
 def search(result: TableResult) -> Figure:
     """Validation accuracy against β at 20 dimensions, and against the size at the chosen β."""
     rows = [
-        record.config
-        | {q: record.scores[f"{record.config['shifts'][0]}/{q}"] for q in ("in_range", "shifted")}
+        record.config | pixel_accuracy(record)
         for record in result.records
         if record.status != "diverged"
     ]
     if not rows:
         return placeholder()
-    runs = pd.DataFrame(rows).astype({"in_range": float, "shifted": float})
+    runs = pd.DataFrame(rows)
     datasets = runs["dataset"].unique()
     size = (style.WIDTH, 0.4 + 2.3 * len(datasets))
     figure, panels = plt.subplots(len(datasets), 2, figsize=size, sharey="row", squeeze=False)
@@ -170,10 +169,10 @@ def search(result: TableResult) -> Figure:
 def _search_line(axes: Axes, runs: pd.DataFrame, setting: str, method: str, used: float) -> None:
     runs, look = runs.sort_values(setting), _LOOKS[method]
     colour, marker = style.PALETTE[look], style.MARKERS[look]
-    axes.plot(runs[setting], runs["in_range"], color=colour, marker=marker, label=NAMES[method])
-    axes.plot(runs[setting], runs["shifted"], color=colour, marker=marker, ls="--", mfc="white")
+    axes.plot(runs[setting], runs["shifted"], color=colour, marker=marker, label=NAMES[method])
+    axes.plot(runs[setting], runs["in_range"], color=colour, marker=marker, ls="--", mfc="white")
     winner = runs[runs[setting] == used]
-    axes.plot(winner[setting], winner["in_range"], "o", color=colour, ms=11, mfc="none")
+    axes.plot(winner[setting], winner["shifted"], "o", color=colour, ms=11, mfc="none")
 
 
 def conditions(result: TableResult, kind: str) -> Figure:
