@@ -10,7 +10,7 @@ from blockid.papers.icm import plans
 from blockid.papers.icm.data.labelled import load_labelled
 from blockid.papers.icm.evaluation import shifts
 from blockid.papers.icm.experiments import icm, pixels, vae
-from blockid.papers.icm.experiments.environments import latent_bands
+from blockid.papers.icm.experiments.environments import Environments, latent_bands
 from blockid.papers.icm.models.icm import ICM
 from blockid.papers.icm.models.priors import DegeneratePrior
 from blockid.papers.icm.reading import trials
@@ -84,6 +84,18 @@ def test_critic_scale_widens_the_critic_alone():
     model, critic = icm.build(config, load_labelled("glyphs", 200), CPU)
     assert model.encoder.dense.weight.shape == (32, 8 * 25)
     assert critic.dense.weight.shape == (64, 16 * 25)
+
+
+@pytest.mark.parametrize(
+    ("style_range", "expected", "last"), [(1.0, [0, 0, 0, 1, 1], 20), (0.6, [0, 1, 4, 5, 5], 24)]
+)
+def test_the_style_range_moves_the_edge_of_the_training_range(style_range, expected, last):
+    config = icm.EXPERIMENT.configure("smoke", style_range=style_range)
+    bands = {"style": shifts.to_bands([0.6, 0.61, -1.0, 1.01, -1.01])}
+    levels, found = Environments(config, load_labelled("glyphs", 200), bands).levels(
+        "style", "inner"
+    )
+    assert (levels.tolist(), found) == (expected, last)
 
 
 def test_a_vae_that_ignores_its_code_is_marked_collapsed():
