@@ -109,6 +109,8 @@ def _adapt(profile: str, dataset: str, method: str) -> dict[str, Any]:
 _SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 16, "batch_size": 16, "steps": 15}
 # ICM's networks, and as many batches of real images as it draws.
 _LAPTOP = {"width": 16, "hidden": 256, "steps": 24_000, "schedule": "cosine"}
+# Chosen by a plain VAE's accuracy under shift, on MNIST's validation images.
+_TUNED = {"initial_weights": "he", "learning_rate": 3e-3}
 
 EXPERIMENT = DatasetExperiment(
     name="vae",
@@ -116,7 +118,7 @@ EXPERIMENT = DatasetExperiment(
     config=VAEConfig,
     profiles={
         "smoke": {**_SMOKE, "latent_size": 6, "learning_rate": 1e-2, "reference": "smoke"},
-        "laptop": {**_LAPTOP, "learning_rate": 3e-3, "reference": "laptop"},
+        "laptop": {**_LAPTOP, **_TUNED, "reference": "laptop"},
         "paper": {},
     },
     compute=_compute,
