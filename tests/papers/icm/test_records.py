@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from blockid.papers.icm import summaries
+from blockid.papers.icm import plans, summaries
 from blockid.papers.icm.experiments import icm, vae
-from blockid.papers.icm.reading import trials
+from blockid.papers.icm.reading import pixel_accuracy, trials
 from blockid.papers.icm.tables import TABLES
 
 BY_NAME = {table.name.removeprefix("mechanisms/"): table for table in TABLES}
@@ -23,11 +23,7 @@ def test_the_baselines_use_the_winners_of_their_search():
     for record in result.records:
         config = record.config
         assert (record.seed, config["split"]) == (1000, "validation")
-        entry = (
-            record.scores[f"{config['shifts'][0]}/in_range"],
-            config["beta"],
-            config["latent_size"],
-        )
+        entry = pixel_accuracy(record)["shifted"], config["beta"], config["latent_size"]
         key = config["dataset"], config["method"]
         best[key] = max(entry, best.get(key, entry))
     assert {key: entry[1:] for key, entry in best.items()} == vae.CHOSEN
@@ -72,10 +68,14 @@ def test_the_vae_with_guesses_has_the_warm_starts_networks_steps_and_images():
     ]
 
 
-def test_the_settings_shown_for_a_table_are_those_of_its_runs():
-    result = BY_NAME["clusters"].load("laptop")
-    shown = summaries.dataset_changes(icm.EXPERIMENT, result).loc["steps", "laptop, mnist"]
-    assert shown == f"{summaries.record_of(result, 'mnist: icm').config['steps']:,}"
+def test_the_baselines_have_icms_networks_and_as_many_real_images():
+    result = BY_NAME["shifted-pixel"].load("laptop")
+    ours = summaries.record_of(result, "icm").config
+    shared = ["width", "hidden", "batch_size", "train_size", "tree_images", "tree_rounds"]
+    for method in plans.BASELINES:
+        other = summaries.record_of(result, method).config
+        assert [other[n] for n in shared] == [ours[n] for n in shared]
+        assert other["steps"] == ours["steps"] * ours["critic_steps"]
 
 
 def test_classes_are_mixed_by_sharing_a_mechanism_and_not_by_their_size():
