@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Does the prior have to be degenerate?
 #
-# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** {glue:text}`answer` The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. At `laptop` all three models have a {term}`warm start` that the paper lacks, so they test neither its claim nor its training.
+# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** {glue:text}`answer` The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. At `laptop` these are reduced runs of the paper's objective.
 #
 # This is appendix C.1 of {cite:t}`wang2022`. Read {doc}`mechanisms` and the protocol in {doc}`shifts` first. The notebook trains two small models in about twenty seconds.
 
@@ -76,11 +76,11 @@ chapter.figure(
 # %% [markdown]
 # ## Four against nine
 #
-# The task is to tell a 4 from a 9. An image's score $s$ is the coordinate of $\hat z_G$ that belongs to its own mechanism, in the degenerate model with 15 mechanisms. The paper calls it the digit's style. Trees train on $|s| \le 1$, and are tested in bands of width 0.1 from $|s| = 1$ to 3, with both signs pooled. These ranges are the paper's, and $s$ is not standardised. The prior's standard deviation is 0.75, so the outer bands are empty, and we average over those that hold at least 30 images.
+# The task is to tell a 4 from a 9. An image's score $s$ is the coordinate of $\hat z_G$ that belongs to its own mechanism, in the degenerate model with 15 mechanisms. The paper calls it the digit's style. The paper's trees train on $|s| \le 1$, and are tested in bands of width 0.1 from there to 3, with both signs pooled. The score is not standardised. Our narrow encoders give real images a smaller spread than the prior's, which would leave almost none outside that range. So `laptop` trains on $|s| \le$ {glue:text}`edge:.1f`. The outer bands are empty, and we average over those that hold at least 30 images.
 #
 # The appendix admits an image to training if the coordinate of the 4 *or* that of the 9 is in range. Read literally, that admits nearly every image, since an inactive coordinate is close to zero. We use each image's own mechanism.
 
-# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. Bands shrink quickly with distance."}, "figure": {"caption": "Accuracy on 4s and 9s as they grow unusual. This is our version of the paper's Figure 8(b), with the control and two baselines. At laptop the three ICM models have a warm start. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
+# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. Bands shrink quickly with distance."}, "figure": {"caption": "Accuracy on 4s and 9s as they grow unusual. This is our version of the paper's Figure 8(b), with the control and two baselines. At laptop these are reduced runs. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
 chapter.figure(shifts.detail(ablation, "style"), records=[ablation])
 
 # %%
@@ -91,6 +91,7 @@ degenerate, mixture, control = (ablation.mean(row, "accuracy") for row in rows)
 leads = summaries.seed_leads(ablation, "accuracy", "degenerate, K = 3", "non-degenerate")
 unsettled = min(leads, default=0) < 0 < max(leads, default=0)
 inside = ablation.mean("degenerate", "in_range")
+edge = ablation.table.plan(chapter.profile)[0].config.style_range
 mild = "Over that short distance the degenerate model loses no accuracy, so it meets no real shift."
 chapter.glue(
     answer=chapter.sentence("Our runs cannot show that it is.", unsettled),
@@ -100,7 +101,8 @@ chapter.glue(
     degenerate=degenerate,
     mixture=mixture,
     control=control,
-    reach=1 + summaries.reach(ablation, "style"),
+    edge=edge,
+    reach=edge + summaries.reach(ablation, "style"),
     inside=inside,
     plain=ablation.mean("vae", "accuracy"),
     from_count=100 * (degenerate - control),
@@ -118,7 +120,7 @@ chapter.glue(
 #
 # ## What `laptop` changes
 #
-# All three models begin with the {term}`warm start` of {doc}`mechanisms`, and learn from images of every score: only the trees are restricted. The `paper` {term}`profile` has no warm start, and retrains each model without the 4s and 9s that lie outside the range.
+# Every row has the settings of {doc}`mechanisms` and {doc}`shifts`, with a third of the steps. The models learn from images of every score: only the trees are restricted. The `paper` {term}`profile` retrains each model without the 4s and 9s that lie outside the range.
 #
 # ## Exercises
 #

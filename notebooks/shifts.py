@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Robustness under environment shift
 #
-# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare {term}`ICM` with the best of three variational autoencoders (VAEs) in each cell of the paper's three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_standing`. The `laptop` runs are far shorter than the paper's, give ICM alone a {term}`warm start`, and mostly let the encoders see the shifted images.
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare {term}`ICM` with the best of three variational autoencoders (VAEs) in each cell of the paper's three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_standing`. The `laptop` runs train ICM by its own objective, with networks far smaller than the paper's, and mostly let the encoders see the shifted images.
 #
 # This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
 
@@ -38,7 +38,7 @@ chapter = notebook.start(globals())
 #
 # A classifier learns the class from each method's code, on images from one side of a shift such as thin strokes. It is then tested ever further into the other side. The *paper's* shifts are cut along ICM's own coordinates, and the *neutral* ones are measured from pixels.
 
-# %% mystnb={"image": {"alt": "A dot plot with a row for each of nine shifts and a mark for each seed, showing ICM's lead in accuracy over the best autoencoder."}, "figure": {"caption": "How much more accurate a classifier stays on ICM's code than on the best of three VAEs. Each mark is one seed. At laptop these are reduced runs, in which ICM alone has a warm start.", "name": "fig-shifts-leads"}}
+# %% mystnb={"image": {"alt": "A dot plot with a row for each of nine shifts and a mark for each seed, showing ICM's lead in accuracy over the best autoencoder."}, "figure": {"caption": "ICM's lead in a classifier's accuracy under shift, over the best of three VAEs. Each mark is one seed, and one to the left of zero favours a VAE. At laptop these are reduced runs.", "name": "fig-shifts-leads"}}
 kinds = {"paper's": "", "neutral": "-pixel"}
 accuracy = {kind: chapter.load(f"mechanisms/shifted{end}") for kind, end in kinds.items()}
 reach = {kind: chapter.load(f"mechanisms/table-4{end}") for kind, end in kinds.items()}
@@ -51,7 +51,7 @@ chapter.figure(show.leads(accuracy), records=accuracy.values())
 chapter.frame(ranking.overview(accuracy, reach), accuracy.values())
 
 # %% [markdown]
-# At `laptop`, **do not read these leads as the paper's method's**: ICM alone has a warm start, and a later section weighs its part. The rest of the chapter explains the numbers. Its full tables are folded away, and open with a click.
+# The rest of the chapter explains the numbers. Its full tables are folded away, and open with a click.
 #
 # ## The protocol
 #
@@ -83,11 +83,21 @@ chapter.figure(show.live_curves(live), records=live.values())
 #
 # All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.papers.icm.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.papers.icm.losses.vae.average_shared`). The paper does not say how it forms pairs. Ours are two images of one class, so Ada-GVAE uses labels that the other methods never see. We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
 #
-# The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values on a development seed, with runs of half the length at `laptop`: first $\beta$ and then the size. The winner has the best validation accuracy *inside* the training range, because a practitioner has no shifted data to tune on.
+# The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values, first $\beta$ and then the size, with a seed that no result uses. As in the appendix, the winner is the most robust: it has the best mean accuracy under the neutral shifts, on validation images. At `laptop` these runs take a quarter of the usual steps. ICM's settings were chosen by purity, and never by accuracy under shift, so the search favours the baselines.
 
-# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "A larger β costs accuracy, and the size of the code matters little. Solid lines are accuracy inside the training range, which decides; dashed lines are accuracy under shift. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}} tags=["hide-output"]
+# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "A larger β costs accuracy, and the size of the code matters little. Solid lines are accuracy under shift, which decides; dashed lines are accuracy inside the training range. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}} tags=["hide-output"]
 search = chapter.load("mechanisms/search")
 chapter.figure(show.search(search), records=[search])
+
+# %% [markdown]
+# Each baseline draws as many real images as ICM does. To see whether that is enough, we train each on MNIST for a quarter as long, and for twice as long. Doubling changes its validation accuracy under shift by {glue:text}`longer`, for the VAE, the β-VAE and Ada-GVAE.
+
+# %% tags=["hide-output"]
+chapter.table("mechanisms/length")
+
+# %% tags=["remove-cell"]
+longer = summaries.doubling_gains(chapter.load("mechanisms/length"))
+chapter.glue(longer=", ".join(f"{gain:+.2f}" for gain in longer))
 
 # %% [markdown]
 # ## The paper's shifts
@@ -104,10 +114,10 @@ chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]]
 # %% tags=["hide-output"]
 chapter.frame(summaries.chosen_coordinates(latent["10%"]), [latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop ICM alone has a warm start. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}} tags=["hide-output"]
+# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop these are reduced runs. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}} tags=["hide-output"]
 chapter.figure(show.detail(latent["10%"], "latent:rotation"), records=[latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Accuracy under the paper's four shifts. At laptop these are reduced runs, in which ICM alone has a warm start.", "name": "fig-shifts-latent"}}
+# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Accuracy under the paper's four shifts. At laptop these are reduced runs.", "name": "fig-shifts-latent"}}
 chapter.figure(show.curves(latent["10%"], "latent"), records=[latent["10%"]])
 
 # %% [markdown]
@@ -141,7 +151,7 @@ pixel = {
 }
 chapter.figure(show.conditions(pixel["10%"], "pixel"), records=[pixel["10%"]])
 
-# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Accuracy under shifts that no model defines. At laptop these are reduced runs, in which ICM alone has a warm start.", "name": "fig-shifts-pixel"}}
+# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Accuracy under shifts that no model defines. At laptop these are reduced runs.", "name": "fig-shifts-pixel"}}
 chapter.figure(show.curves(pixel["10%"], "pixel"), records=[pixel["10%"]])
 
 # %% [markdown]
@@ -152,28 +162,6 @@ chapter.table("mechanisms/table-4-pixel")
 chapter.table("mechanisms/table-5-pixel")
 chapter.table("mechanisms/table-6-pixel")
 chapter.frame(ranking.ranking(pixel), pixel.values())
-
-# %% [markdown]
-# ## Whose lead is it?
-#
-# Our warm start clusters the pixels and trains on those guesses, which no baseline above is given. {doc}`mechanisms` hands them out. On MNIST, the mean accuracy under the neutral shifts is {glue:text}`both:.2f` for ICM with the warm start, {glue:text}`guided:.2f` for a VAE with the same guesses, and {glue:text}`unguided:.2f` for that VAE without them. {glue:text}`whose` The {doc}`scoreboard <scoreboard>` counts runs with a warm start as another method, which does not test the paper's claim.
-#
-# From random weights, ICM's own objective scores {glue:text}`cold:.2f`. That run takes many more steps than the VAE's, so the two do not rank the methods.
-
-# %% tags=["remove-cell"]
-stages = chapter.load("mechanisms/warm-start")
-sources = {name: stages.mean(row, "accuracy_shifted") for name, row in summaries.STAGES.items()}
-borrowed = (
-    sources["guided"] - sources["unguided"] > 0.8 * (sources["both"] - sources["unguided"]) > 0
-)
-chapter.glue(
-    **sources,
-    answer=chapter.sentence(
-        "Our runs cannot say: the lead that they show comes from a first stage of our own.",
-        borrowed,
-    ),
-    whose=chapter.sentence("So nearly all of the lead is the warm start's.", borrowed),
-)
 
 # %% [markdown]
 # ## Distance is not accuracy
@@ -198,6 +186,7 @@ chapter.glue(
     latent_accuracy=ranking.standing([chapter.load("mechanisms/shifted")]),
     pixel_accuracy=ranking.standing([chapter.load("mechanisms/shifted-pixel")]),
     start=ranking.standing([chapter.load(f"mechanisms/in-range{end}") for end in ("", "-pixel")]),
+    answer=ranking.answer([*reach.values(), *accuracy.values()]),
 )
 
 # %% [markdown]
@@ -221,7 +210,7 @@ chapter.glue(colour_icm=ours, colour_best=best, colour_verdict=verdict)
 #
 # ## What `laptop` changes
 #
-# ICM's changes are in {doc}`mechanisms`. The baselines get the same networks, images and trees as ICM, and as many steps as its warm start:
+# ICM's changes are in {doc}`mechanisms`. The baselines get the same networks, images and trees as ICM, and as many passes over the images:
 
 # %% tags=["hide-output"]
 chapter.frame(summaries.dataset_changes(vae.EXPERIMENT))
@@ -310,7 +299,6 @@ chapter.frame(pd.DataFrame({"accuracy under shift": right}))
 # - A shift distance says how far test images can drift before accuracy falls by a given share. It needs the starting accuracy and the band sizes beside it.
 # - Under shifts cut on its own coordinates, ICM is {glue:text}`latent_standing`.
 # - Under shifts measured from pixels, it is {glue:text}`pixel_standing`.
-# - At `laptop` ICM has a warm start and the baselines have none, so these counts do not test the paper's method.
 # - These are reduced runs with our reading of the protocol. They do not rule out another result at the paper's size.
 #
 # {doc}`degenerate_prior` takes up the paper's test of its prior.

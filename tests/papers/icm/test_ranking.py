@@ -4,6 +4,7 @@ from blockid.experiments.tables import Table
 from blockid.papers.icm import claims
 from blockid.papers.icm.plans import BASELINES
 from blockid.papers.icm.ranking import (
+    answer,
     best_of_seeds,
     leads,
     overview,
@@ -46,6 +47,23 @@ def test_rankings_agree_only_if_the_papers_leader_leads_alone(ours, same):
 )
 def test_a_lead_needs_every_seed_and_two_of_them(icm, word):
     assert standings(distances(icm)) == {COLUMN: word}
+
+
+@pytest.mark.parametrize(
+    ("cells", "sentence"),
+    [
+        ("", "Our runs cannot say."),
+        ("??", "Our runs cannot say."),
+        ("-?", "Not in our runs."),
+        ("+-", "Only under some shifts."),
+        ("+?", "Only under some shifts."),
+        ("++?", "In our runs it mostly does."),
+        ("++", "In our runs it does."),
+    ],
+)
+def test_the_answer_is_no_stronger_than_the_cells(cells, sentence):
+    seeds = {"+": [2, 1.1], "-": [0.5, 0.9], "?": [9, 0.9]}
+    assert answer([distances(seeds[cell]) for cell in cells]) == sentence
 
 
 def test_the_overview_ranks_accuracy_and_distance_apart():

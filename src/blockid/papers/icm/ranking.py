@@ -17,6 +17,7 @@ from blockid.results.comparison import one_seed
 
 __all__ = [
     "RULE",
+    "answer",
     "best_of_seeds",
     "leads",
     "overview",
@@ -120,6 +121,19 @@ def standing(results: Sequence[TableResult]) -> str:
     words = [word for word in ("behind", "undecided", _UNRANKED) if word in found]
     parts += [f"{word} in {found.count(word)}" for word in words]
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def answer(results: Sequence[TableResult]) -> str:
+    """Whether ICM beats the baselines in these tables, as a sentence."""
+    found = [word for result in results for word in standings(result).values()]
+    ahead, behind = found.count("ahead"), found.count("behind")
+    if not ahead and not behind:
+        return "Our runs cannot say."
+    if not ahead:
+        return "Not in our runs."
+    if ahead == len(found):
+        return "In our runs it does."
+    return "In our runs it mostly does." if 2 * ahead > len(found) else "Only under some shifts."
 
 
 def ranking(results: Mapping[str, TableResult]) -> pd.DataFrame:

@@ -25,6 +25,7 @@ __all__ = [
     "coordinate_names",
     "correlation_frame",
     "dataset_changes",
+    "doubling_gains",
     "findings",
     "most_mixed",
     "pooled_curves",
@@ -123,6 +124,12 @@ def seed_leads(result: TableResult, column: str, first: str, second: str) -> lis
         for row in (first, second)
     )
     return [ours[seed] - theirs[seed] for seed in sorted(ours.keys() & theirs.keys())]
+
+
+def doubling_gains(length: TableResult) -> list[float]:
+    """Each baseline's cell in its longest run, less that in the next longest."""
+    rows = length.frame.groupby("row", sort=False)["mean"]
+    return [float(means.iloc[-1] - means.iloc[-2]) for _, means in rows if len(means) > 1]
 
 
 def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
