@@ -104,15 +104,21 @@ chapter.glue(longer=", ".join(f"{gain:+.2f}" for gain in longer))
 #
 # The paper takes $s$ from a trained ICM encoder: a coordinate of $\hat z_T$ whose {term}`traversal` looks like thickness, rotation, and so on. We do the same, but choose each coordinate by its correlation with a measure of the pixels. Each seed's ICM defines the shifts for every method with that seed.
 
-# %% mystnb={"image": {"alt": "Four grids of real digits and clothes, ordered from left to right by score. Strokes thicken, digits widen and rotate, and clothes darken."}, "figure": {"caption": "Each chosen coordinate of ICM orders real images by a visible property. This is our version of the paper's Figure 10, for seed 0. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-conditions"}}
+# %% mystnb={"image": {"alt": "Four grids of real digits and clothes, ordered from left to right by score. The digits change somewhat in thickness and slant, and the clothes show no trend."}, "figure": {"caption": "Real images in the order of each chosen coordinate of ICM. This is our version of the paper's Figure 10, for seed 0. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-conditions"}}
 latent = {f"{p}%": chapter.load(f"mechanisms/table-{n}") for n, p in ((4, 10), (5, 20), (6, 40))}
 chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]])
 
 # %% [markdown]
-# The names are approximate. This is the absolute correlation of each chosen coordinate with every measure:
+# The names are approximate on digits. On clothes, where our shared coordinates {ref}`hardly change the image <fig-mechanisms-fashion>`, the chosen one correlates with darkness or width by {glue:text}`clothes:.2f` at most. **That column is not the paper's shift in darkness and width**, and the neutral shifts below are the better guide. This is the absolute correlation of each chosen coordinate with every measure:
 
 # %% tags=["hide-output"]
-chapter.frame(summaries.chosen_coordinates(latent["10%"]), [latent["10%"]])
+chosen = summaries.chosen_coordinates(latent["10%"])
+chapter.frame(chosen, [latent["10%"]])
+
+# %% tags=["remove-cell"]
+clothes = chosen.filter(like="fashion", axis=0).reindex(columns=["darkness", "width"]).max().max()
+chapter.glue(clothes=clothes)
+chapter.guard({"The coordinate for clothes follows neither darkness nor width.": clothes < 0.2})
 
 # %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop these are reduced runs. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}} tags=["hide-output"]
 chapter.figure(show.detail(latent["10%"], "latent:rotation"), records=[latent["10%"]])
