@@ -91,7 +91,7 @@ CHOSEN: dict[tuple[str, str], tuple[float, int]] = {
     ("mnist", "ada-gvae"): (1.0, 30),
     ("fashion-mnist", "vae"): (1.0, 30),
     ("fashion-mnist", "beta-vae"): (2.0, 30),
-    ("fashion-mnist", "ada-gvae"): (1.0, 20),
+    ("fashion-mnist", "ada-gvae"): (2.0, 20),
 }
 
 
