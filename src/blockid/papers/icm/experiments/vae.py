@@ -87,11 +87,11 @@ def _compute(config: VAEConfig, context: Context) -> Outcome:
 #: The winners of the search in the table ``mechanisms/search``: β and the latent size.
 CHOSEN: dict[tuple[str, str], tuple[float, int]] = {
     ("mnist", "vae"): (1.0, 10),
-    ("mnist", "beta-vae"): (4.0, 50),
-    ("mnist", "ada-gvae"): (1.0, 30),
+    ("mnist", "beta-vae"): (4.0, 30),
+    ("mnist", "ada-gvae"): (1.0, 50),
     ("fashion-mnist", "vae"): (1.0, 30),
-    ("fashion-mnist", "beta-vae"): (2.0, 30),
-    ("fashion-mnist", "ada-gvae"): (2.0, 20),
+    ("fashion-mnist", "beta-vae"): (2.0, 50),
+    ("fashion-mnist", "ada-gvae"): (2.0, 30),
 }
 
 
