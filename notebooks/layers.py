@@ -12,8 +12,6 @@
 # **When the output lacks some of the content, where has it gone?** {glue:text}`answer` {glue:text}`probes` Of the paper's claims on these two points, {glue:text}`tally:`. It guesses that too few negatives are to blame. {glue:text}`blame`
 #
 # This covers Tables 7 to 9 of {cite:t}`vonkugelgen2021`. They score the very runs of {doc}`views`, so read that first. The notebook trains two tiny encoders.
-#
-# The shipped records were made on the earlier, less faithful scene of version 0.1.0, with that version's recipe, which this chapter describes. The live runs and the sweep over negatives use today's scene, and no guide head.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -39,7 +37,7 @@ from blockid.papers.content_style.images import claims as image_claims
 from blockid.papers.content_style.images.reading import batch_ends, each_run
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.report import claims, notebook
-from blockid.report.profiles import profile_changes, settings_of
+from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())
 settings = {"steps": steps, "encoder": encoder, "loss": loss, "augmentation": augmentation}
@@ -60,7 +58,7 @@ chapter.figure(show.layer_scores(live), records=[live])
 #
 # {term}`Block-identifiability <block-identifiability>` allows any invertible map between content and code, so the theory gives a linear probe no guarantee. A hue, for instance, may be laid out along a curve on the sphere.
 
-# %% mystnb={"image": {"alt": "Three heat maps of linear scores at the output: ours, the published ones and their difference. Both are paler than the kernel scores, with the same dark columns for class and background hue."}, "figure": {"caption": "Linear probes at the output show the same pattern, with lower scores, as in the paper's Table 7. Ours are reduced runs on our own renders.", "name": "fig-layers-table-7"}}
+# %% mystnb={"image": {"alt": "Three heat maps of linear scores at the output: ours, the published ones and their difference. Both are paler than the kernel scores, and the published one more so."}, "figure": {"caption": "Linear probes at the output show the same pattern, with lower scores, as in the paper's Table 7. Ours are reduced runs on our own renders.", "name": "fig-layers-table-7"}}
 controls = chapter.load("content-style/image-controls")
 linear = chapter.load("content-style/table-7")
 chapter.figure(show.heat_maps(linear, controls, "untrained:output_linear"), records=[linear])
@@ -81,9 +79,9 @@ chapter.glue(
 # %% [markdown]
 # ## One layer earlier
 #
-# Read the untrained row first. A hundred random features already reveal the background's hue and some of the position, so a high score at this layer need not have been learned. This layer is also where our runs differ most from the paper's. No loss says what it should hold, so that depends on the {term}`trunk`. Ours is far smaller, learns less of the rotations, and has had a {term}`guide head`.
+# Read the untrained row first. A hundred random features already reveal the background's hue and some of the position, so a high score at this layer need not have been learned. This layer is also where our runs differ most from the paper's. No loss says what it should hold, so that depends on the {term}`trunk`. Ours is far smaller. It holds less of the rotations, and less of what the views change.
 
-# %% mystnb={"image": {"alt": "Three heat maps of kernel scores at the intermediate layer: ours, the published ones and their difference. Positions are dark in most rows, even where they were changed. Ours is paler in the rotations."}, "figure": {"caption": "The intermediate layer keeps positions even where the views change them, here and in the paper's Table 8. Ours are reduced runs on our own renders, with kernel probes.", "name": "fig-layers-table-8"}}
+# %% mystnb={"image": {"alt": "Three heat maps of kernel scores at the intermediate layer: ours, the published ones and their difference. Positions are dark in most rows. Ours is paler in the rotations, and in the positions and hues that the views change."}, "figure": {"caption": "The intermediate layer keeps some of the positions even where the views change them, and more so in the paper's Table 8 than here. Ours are reduced runs on our own renders, with kernel probes.", "name": "fig-layers-table-8"}}
 inner = chapter.load("content-style/table-8")
 chapter.figure(show.heat_maps(inner, controls, "untrained:intermediate"), records=[inner])
 
@@ -106,8 +104,21 @@ chapter.frame(agreement.agreement_frame([linear, inner, inner_linear], chapter.l
 
 # %%
 chapter.frame(claims.claims_frame(image_claims.LAYERS, chapter.load), records=[inner])
+behind = inner.grid("published_mean") - inner.grid()
 gain, missed = inner.grid() - kernel.grid(), kernel.grid() - linear.grid()
-style_gains = [gain.loc[v, f] for v in image_claims.TRANSFORMATIONS for f in changed_factors(v)]
+style = [(v, f) for v in image_claims.TRANSFORMATIONS for f in changed_factors(v)]
+style_gains = [gain.loc[cell] for cell in style]
+height = "lt:rotations", "object_z"
+published_gain = (inner.grid("published_mean") - kernel.grid("published_mean")).loc[height]
+chapter.glue(height_gain=gain.loc[height], published_gain=published_gain)
+chapter.guard(
+    {
+        "Our layer holds less rotation.": behind.filter(like="rotation").mean(axis=None) > 0.1,
+        "It adds less height than the paper's.": 0.25 < gain.loc[height] < published_gain,
+        "To some factors it adds nothing.": gain.loc["da:rotation", "object_hue"] < 0.02,
+        "It holds less of what the views change.": fmean(behind.loc[cell] for cell in style) > 0.1,
+    }
+)
 chapter.glue(
     tally=claims.tally(image_claims.LAYERS, chapter.load),
     answer=chapter.sentence(
@@ -117,11 +128,13 @@ chapter.glue(
     ),
     probes=chapter.sentence(
         "A linear probe sees the same pattern as a nonlinear one, but can miss much of a factor.",
-        missed.abs().mean(axis=None) < 0.1 and missed.max(axis=None) > 0.3,
+        kernel.grid().stack().corr(linear.grid().stack()) > 0.8 and missed.max(axis=None) > 0.3,
     ),
 )
 
 # %% [markdown]
+# Our two layers lie closer together than the paper's. Under new rotations, stepping back a layer adds {glue:text}`height_gain:.2f` to the score of the object's height, against the paper's {glue:text}`published_gain:.2f`: our output drops less of it, and our trunk holds less. To some factors the step adds nothing, such as the object's hue when the picture is turned.
+#
 # One predicate fails on the paper's own cells. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.
 #
 # ## Are too few negatives to blame?
@@ -180,7 +193,7 @@ chapter.guard(
 # The recipe is the one that {doc}`views` explains.
 
 # %% tags=["hide-output"]
-chapter.frame(profile_changes(EXPERIMENT, configure=settings_of("content-style/table-6")))
+chapter.frame(profile_changes(EXPERIMENT))
 
 # %% [markdown]
 # ## Exercise

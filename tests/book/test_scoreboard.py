@@ -58,9 +58,9 @@ def anchors(path):
 
 
 def test_exactly_the_lines_from_the_earlier_scene_say_so():
-    images = [line for line in lines() if line.seeds and line.chapter == "views"]
+    images = [line for line in lines() if line.seeds and line.chapter == "barlow_twins"]
     assert images and all(earlier_scene.LABEL in line.data for line in images)
-    others = [line for line in lines() if line.chapter in ("numerical", "mpi3d")]
+    others = [line for line in lines() if line.chapter in ("numerical", "views", "layers", "mpi3d")]
     assert not any("0.1.0" in line.grounds for line in others)
 
 
@@ -128,7 +128,9 @@ def test_nothing_holds_once_the_cells_are_lower_bounds_or_one_seed():
         ("content-style/section-5.1", {"whiten": True}, "assisted", "the paper's simulation"),
         ("content-style/section-5.1", {"whiten": False}, "smaller", "the paper's simulation"),
         ("content-style/table-6", {"guide_size": 8, "source": "official"}, "assisted", "real"),
-        ("content-style/table-12", {"guide_size": 0}, "smaller", STAND_IN),
+        ("content-style/table-12", {"views": "da:colour"}, "assisted", STAND_IN),
+        ("content-style/table-12", {"views": "da:colour", "grey_until": 0}, "smaller", STAND_IN),
+        ("content-style/table-12", {"views": "da:crop-small"}, "smaller", STAND_IN),
         ("mechanisms/count", {"warm_steps": 1}, "another method", "real"),
         ("mechanisms/count", {"warm_steps": 0, "dataset": "glyphs"}, "smaller", STAND_IN),
     ],

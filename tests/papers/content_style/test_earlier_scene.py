@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from blockid.cli import main
@@ -8,7 +10,7 @@ from blockid.report.provenance import provenance_html
 from blockid.results import store
 
 EXPERIMENT = "causal3dident"
-CONTROLS = "content-style/image-controls"
+TABLE = "content-style/table-10"
 
 
 def test_every_earlier_record_is_shown_labelled_and_never_returned_for_a_run():
@@ -33,17 +35,17 @@ def test_every_earlier_record_is_shown_labelled_and_never_returned_for_a_run():
 
 
 def test_they_outlive_a_change_of_the_profile(monkeypatch):
-    table = get_table("content-style/remedies")
+    table = get_table(TABLE)
     before = table.load().frame
     monkeypatch.setitem(get_experiment("causal3dident").profiles["laptop"], "steps", 7)
     result = table.load()
     assert result.frame.equals(before)
-    assert result.table.plan("laptop")[0].config.steps == 2_400
+    assert result.table.plan("laptop")[0].config.steps == 1_200
 
 
-def test_a_table_moves_to_new_records_only_when_they_are_complete(monkeypatch):
-    experiment, table = get_experiment("causal3dident"), get_table(CONTROLS)
-    monkeypatch.setitem(experiment.profiles, "laptop", experiment.profiles["smoke"])
+def test_a_table_moves_to_new_records_only_when_they_are_complete():
+    experiment, whole = get_experiment(EXPERIMENT), get_table(TABLE)
+    table = replace(whole, plan=lambda _: whole.plan("smoke")[:2])
     experiment.run(table.plan("laptop")[0].config, "cpu")
     halfway = table.load()
     assert {record.revision for record in halfway.records} == {1}
@@ -54,12 +56,12 @@ def test_a_table_moves_to_new_records_only_when_they_are_complete(monkeypatch):
 
 
 def test_other_profiles_and_hidden_shipped_records_do_not_fall_back(monkeypatch):
-    assert not get_table(CONTROLS).load("paper").runs
+    assert not get_table(TABLE).load("paper").runs
     monkeypatch.setenv("BLOCKID_SHIPPED", "0")
-    assert not get_table(CONTROLS).load("laptop").runs
+    assert not get_table(TABLE).load("laptop").runs
 
 
 @pytest.mark.parametrize("form", ["text", "csv", "latex", "markdown"])
 def test_the_command_says_so_in_every_format(form, capsys):
-    assert main(["table", CONTROLS, "--format", form]) == 0
+    assert main(["table", TABLE, "--format", form]) == 0
     assert LABEL in "".join(capsys.readouterr())

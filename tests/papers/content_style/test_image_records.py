@@ -4,6 +4,7 @@ import pytest
 
 from blockid.experiments.registry import get_table
 from blockid.papers.content_style.agreement import agreement
+from blockid.papers.content_style.figures.images import matching
 from blockid.papers.content_style.images.claims import TRANSFORMATIONS
 from blockid.papers.content_style.images.reading import rungs
 from blockid.paths import project_root
@@ -36,10 +37,17 @@ def test_neighbours_keep_the_class_and_exact_partners_lose_it(table_6):
     assert load("exact-matching").grid()["class"].max() < 0.5
 
 
-def test_both_devices_help_and_a_longer_run_helps_most():
-    accuracy = load("remedies").grid()["class"]
-    assert accuracy[["no guide head", "plain stem"]].max() < accuracy["the recipe"] - 0.1
-    assert load("long-run").grid()["class"].item() > accuracy.max() + 0.1
+def test_the_figure_of_exact_partners_has_one_row_for_all_seeds(table_6):
+    figure = matching(load("exact-matching"), table_6)
+    labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    assert labels == ["new hues", "new positions", "new rotations"]
+
+
+def test_the_grey_start_removes_the_hue_and_a_longer_run_helps_the_class_most():
+    remedies = load("remedies").grid()
+    hue = remedies["background_hue"]
+    assert hue.drop("no grey start").max() < 0.1 and hue["no grey start"] > 0.5
+    assert load("long-run").grid()["class"].item() > remedies["class"].max()
 
 
 def test_the_ladder_measures_each_run_against_the_published_row(table_6):
@@ -63,6 +71,6 @@ def test_the_height_returns_with_a_lower_temperature_and_not_with_the_batch_alon
 def test_the_readme_quotes_these_records(table_6):
     readme = " ".join((project_root() / "README.md").read_text(encoding="utf-8").split())
     hardest = "da:crop-small+colour"
-    assert f"accuracy {table_6.mean(hardest, 'class'):.2f}" in readme
-    assert f"{load('ladder').mean('our recipe, laptop', 'class'):.2f} at `laptop`" in readme
+    assert f"accuracy {table_6.mean(hardest, 'class'):.2f} at `laptop`" in readme
     assert f"{load('long-run').mean(hardest, 'class'):.2f} in one run" in readme
+    assert f"only {table_6.mean('da:rotation+crop-large+colour', 'class'):.2f}" in readme
