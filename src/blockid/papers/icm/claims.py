@@ -45,6 +45,15 @@ def _lead_of_size_20(search: pd.DataFrame) -> float:
 
 _IMPLEMENTATION = [
     Claim(
+        "A second, greyscale encoder stops ICM from dividing the sprites by colour.",
+        ("mechanisms/greyscale",),
+        "fall in the mechanisms' mutual information with the outfit, when that encoder is added",
+        lambda t: _gap(t, "outfit", "colour encoder only", "two encoders"),
+        at_least=0.1,
+        where="appendix B.1",
+        place="mechanisms#sprites",
+    ),
+    Claim(
         "The autoencoders are most robust with a code of 20 dimensions.",
         ("mechanisms/search",),
         "least lead in accuracy under shift over 10, 30 or 50 dimensions",
@@ -172,12 +181,6 @@ _TOLERANCE = located(
 CLAIMS = [*_IMPLEMENTATION, *ABLATION, _EQUAL_COUNT, ACTIONS, *FIGURE_9, *_TOLERANCE]
 
 UNTESTED = [
-    Untested(
-        "A second, greyscale encoder stops ICM from dividing the sprites by colour.",
-        "appendix B.1",
-        "mechanisms#sprites",
-        "we have no run without that encoder",
-    ),
     Untested(
         "The usual disentanglement data sets, such as 3DShapes, do not suit ICM.",
         "appendix B.3",

@@ -27,6 +27,7 @@ _TITLES = {
     "shifted-pixel": "Accuracy after the pixel shift",
     "frozen": "The thickness shift without retraining the encoder",
     "colour": "Actions in colours that the classifier has not seen",
+    "greyscale": "Whether the greyscale encoder keeps colour out of the mechanisms",
     "ablation": "The paper's appendix C.1: the prior with and without its zeros",
     "variety": "How varied the generated digits are, by prior",
     "search": "Choosing the baselines' settings",

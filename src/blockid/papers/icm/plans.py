@@ -17,6 +17,7 @@ __all__ = [
     "colour_jobs",
     "count_jobs",
     "frozen_jobs",
+    "greyscale_jobs",
     "length_jobs",
     "search_jobs",
     "separation_jobs",
@@ -123,6 +124,19 @@ def colour_jobs(profile: str) -> list[Job]:
         jobs += [_job(profile, m, f"{m} (grey)", greyscale=True, **sprites) for m in BASELINES]
         jobs.append(_job(profile, "pixels", **sprites))
     return _trimmed(profile, jobs)
+
+
+def greyscale_jobs(profile: str) -> list[Job]:
+    """Appendix B.1: Sprites with and without the second encoder. The glyphs have no colour."""
+    rows: dict[str, dict[str, Any]] = {
+        "two encoders": {},
+        "colour encoder only": {"grey_encoder": False, "shifts": ()},
+    }
+    return [
+        _job(profile, "icm", row, dataset="sprites", seed=seed, **changes)
+        for seed in range({"smoke": 0, "laptop": 2, "paper": 3}[profile])
+        for row, changes in rows.items()
+    ]
 
 
 def _laptop(profile: str, **changes: Any) -> dict[str, Any]:

@@ -67,6 +67,10 @@ def _clusters(record: Record) -> dict[str, float]:
     return {name: record.scores[name] for name in ("purity", "matched_accuracy", "nmi")}
 
 
+def _sorted_by(record: Record) -> dict[str, float]:
+    return {"action": record.scores["nmi"], "outfit": record.scores["outfit_nmi"]}
+
+
 def _stage(record: Record) -> dict[str, float]:
     cells = _clusters(record) if "purity" in record.scores else {}
     return cells | {f"accuracy_{name}": value for name, value in pixel_accuracy(record).items()}
@@ -131,6 +135,12 @@ TABLES = [
         "Sprites: accuracy for the action, by the number of attributes in an unseen variant",
         plans.colour_jobs,
         _colour,
+    ),
+    _table(
+        "greyscale",
+        "Sprites: the mechanisms' NMI with the action, and its highest with a part of the outfit",
+        plans.greyscale_jobs,
+        from_each(_sorted_by),
     ),
     _table(
         "ablation",
