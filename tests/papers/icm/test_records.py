@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from blockid.experiments.tables import Table
 from blockid.papers.icm import plans, summaries
 from blockid.papers.icm.experiments import icm, vae
 from blockid.papers.icm.experiments.pictures import STEPS
 from blockid.papers.icm.reading import pixel_accuracy, trials
 from blockid.papers.icm.tables import TABLES
+from blockid.results.comparison import Observation
 
 BY_NAME = {table.name.removeprefix("mechanisms/"): table for table in TABLES}
 
@@ -103,3 +105,14 @@ def test_a_shared_effect_compares_the_ends_of_the_strongest_traversals(colours):
     record = run.record.model_copy(update={"files": {"traversals.png": sheet.getvalue()}})
     planted = dataclasses.replace(result, runs=[run._replace(record=record)])
     assert summaries.shared_effects(planted, run.row) == [20 / 80]
+
+
+def test_the_gain_from_doubling_compares_each_baselines_two_longest_runs():
+    curves = {"vae": (0.5, 0.7, 0.71), "ada-gvae": (0.6, 0.9, 0.8), "beta-vae": (0.4,)}
+    seen = [
+        Observation(row, f"{steps:,} steps", 1000, value)
+        for row, values in curves.items()
+        for steps, value in zip((6_000, 24_000, 48_000), values, strict=False)
+    ]
+    length = Table("mechanisms/length", "", lambda _: [], lambda _: seen).load()
+    assert summaries.doubling_gains(length) == pytest.approx([0.01, -0.1])
