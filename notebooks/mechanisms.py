@@ -32,13 +32,14 @@ from copy import deepcopy
 import torch
 import torch.nn.functional as F
 
-from blockid.papers.icm import summaries
+from blockid.papers.icm import plans, summaries
 from blockid.papers.icm.data.labelled import load_labelled
 from blockid.papers.icm.experiments.icm import EXPERIMENT, build
 from blockid.papers.icm.figures import mechanisms as show
 from blockid.papers.icm.live import SHORT_RUN
 from blockid.papers.icm.training.icm import ICMTrainer
 from blockid.report import notebook
+from blockid.report.profiles import profile_changes
 from blockid.training.loop import Context, Loop
 
 chapter = notebook.start(globals())
@@ -153,7 +154,7 @@ chapter.frame(summaries.scores({"live run": live}, "purity", "nmi", "clusters_in
 #
 # ## Are the mechanisms the classes?
 #
-# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. ICM learns from random weights, except on Sprites. There it begins with a {term}`warm start` of our own, which a later section examines.
+# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. ICM learns from random weights.
 
 # %%
 clusters = chapter.load("mechanisms/clusters")
@@ -314,13 +315,16 @@ chapter.guard(
 # The `paper` {term}`profile` has the settings of appendix B.2. We have not run it to the end. The runs in the table of mechanisms against classes differ from it in these:
 
 # %%
-chapter.frame(summaries.dataset_changes(EXPERIMENT, clusters))
+chapter.frame(summaries.dataset_changes(EXPERIMENT))
 
 # %% [markdown]
-# The objective and its four weights are the paper's. We chose the sizes, the optimiser's settings and the warm start by purity on MNIST's validation images, with a seed that no table uses. The runs with a warm start, which include those of {doc}`shifts` and {doc}`degenerate_prior`, have these settings:
+# The objective and its four weights are the paper's. We chose the sizes, the optimiser's settings and the warm start by purity on MNIST's validation images, with a seed that no table uses. On MNIST, our variant with a warm start differs from `paper` in these:
 
 # %% tags=["hide-output"]
-chapter.frame(summaries.dataset_changes(EXPERIMENT))
+changed = {"paper": {}, "laptop": plans.WARM_START}
+chapter.frame(
+    profile_changes(EXPERIMENT, configure=lambda p: EXPERIMENT.configure(p, **changed[p]))
+)
 
 # %% [markdown]
 # {doc}`../book/manual/mechanisms` lists the settings that the appendix leaves open, and how to run the model yourself.
