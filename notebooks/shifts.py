@@ -53,6 +53,26 @@ chapter.frame(ranking.overview(accuracy, reach), accuracy.values())
 # %% [markdown]
 # The rest of the chapter explains the numbers. Its full tables are folded away, and open with a click.
 #
+# ## With the paper's networks
+#
+# Small networks might serve one method worse than another. So we also score {ref}`our one run of ICM at the paper's settings <fig-mechanisms-full>`, beside baselines with the paper's networks, optimiser and 20 dimensions.
+
+# %%
+chapter.table("mechanisms/paper-shifted")
+
+# %% tags=["remove-cell"]
+full = [leads[0] for leads in ranking.leads(chapter.load("mechanisms/paper-shifted")).values()]
+least, most = min(full, default=None), max(full, default=None)
+chapter.glue(full_ahead=sum(lead > 0 for lead in full), full_count=len(full))
+chapter.glue(full_least=least, full_most=most)
+
+# %% [markdown]
+# ICM is more accurate than the best baseline under {glue:text}`full_ahead` of these {glue:text}`full_count` shifts, and its lead runs from {glue:text}`full_least:+.2f` to {glue:text}`full_most:+.2f`. One seed decides nothing by our rule, so the {doc}`scoreboard <scoreboard>` does not count it. These are the distances:
+
+# %% tags=["hide-output"]
+chapter.table("mechanisms/paper-distance")
+
+# %% [markdown]
 # ## The protocol
 #
 # Give every image a score $s$, such as the thickness of its strokes, standardised on the training images. (Here $s$ is one number, and not the first paper's style.) Freeze an encoder, and train gradient-boosted trees to predict the class from its codes, using only images with $s \le 0$. Then test on held-out images in bands of width 0.1, out to $s = 3$. With $a_0$ the held-out accuracy inside the training range and $a_j$ the accuracy in band $j$, the {term}`shift distance` for a relative drop $p$ is

@@ -6,9 +6,11 @@ from blockid.experiments.tables import Job
 from blockid.papers.icm.data.labelled import TRAINING_IMAGES
 from blockid.papers.icm.experiments import icm, pixels, vae
 from blockid.papers.icm.experiments.settings import SHIFTS, sides
+from blockid.papers.icm.training.recipe import EPOCHS
 
 __all__ = [
     "BASELINES",
+    "BASELINE_EPOCHS",
     "METHODS",
     "RETRAINED",
     "WARM_START",
@@ -17,6 +19,8 @@ __all__ = [
     "colour_jobs",
     "count_jobs",
     "frozen_jobs",
+    "full_jobs",
+    "full_shift_jobs",
     "greyscale_jobs",
     "length_jobs",
     "search_jobs",
@@ -32,6 +36,9 @@ METHODS = ("icm", *BASELINES)
 RETRAINED = ("latent:thickness",)
 
 DEVELOPMENT_SEED = 1000
+
+#: Of the baselines that stand beside ICM's run at the paper's settings in the ``laptop`` book.
+BASELINE_EPOCHS = 50
 
 #: Changes to ``laptop`` for our variant: a warm start, and then a few steps of ICM's objective.
 #: Its critic is fast and its generator slow, or the untrained critic would undo the warm start.
@@ -98,6 +105,19 @@ def frozen_jobs(profile: str) -> list[Job]:
         for dataset in _datasets(profile, "mnist", "fashion-mnist")
     ]
     return _trimmed(profile, jobs)
+
+
+def full_jobs(profile: str) -> list[Job]:
+    """One run of ICM on MNIST at ``paper``, which the ``laptop`` book shows too."""
+    return [_job("smoke" if profile == "smoke" else "paper", "icm")]
+
+
+def full_shift_jobs(profile: str) -> list[Job]:
+    """That run, and baselines with the paper's networks. ``laptop`` cuts their epochs."""
+    (full,) = full_jobs(profile)
+    size = "smoke" if profile == "smoke" else "paper"
+    share = _laptop(profile, **_steps("paper", "vae", BASELINE_EPOCHS / EPOCHS))
+    return [full, *(_job(size, method, **share) for method in BASELINES)]
 
 
 def shift_jobs(profile: str, kind: str = "") -> list[Job]:

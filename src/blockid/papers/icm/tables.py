@@ -1,6 +1,7 @@
 """The tables of the ICM paper, and those that this book adds to them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,8 +22,10 @@ _RETRAINING = (
     "Representations are retrained inside the training range for thickness only; in the other "
     "columns only the classifier is restricted."
 )
+_GLYPHS = "Glyphs stand in for the paper's data."
 _FROZEN = "Only the classifier is restricted to the training range."
 _REDUCED = "Reduced runs: narrower networks, fewer steps, and our own optimiser settings."
+_FULL = "One seed, with the paper's networks. ICM trains for all its 200 epochs of MNIST."
 _ABLATED = "Every row takes a third of the usual steps."
 
 
@@ -94,10 +97,32 @@ def _table(
 ) -> Table:
     def caveats(profile: str) -> str:
         if profile == "smoke":
-            return "Glyphs stand in for the paper's data."
+            return _GLYPHS
         return f"{_REDUCED} {caveat}".strip() if profile == "laptop" else ""
 
     return Table(f"mechanisms/{name}", title, plan, read, caveats, lambda p: p == "smoke")
+
+
+def _full(table: Table, caveat: str = "", at_laptop: str = "") -> Table:
+    """A table of one seed with the paper's networks, which only ``smoke`` replaces."""
+
+    def caveats(profile: str) -> str:
+        notes = _FULL, at_laptop * (profile == "laptop"), caveat
+        return _GLYPHS if profile == "smoke" else " ".join(filter(None, notes))
+
+    return replace(table, caveat=caveats)
+
+
+def _full_shift_table(name: str, title: str, drop: float | None = None) -> Table:
+    def read(runs: Sequence[Run]) -> Iterator[Observation]:
+        for kind, label in (("latent", "paper's"), ("pixel", "neutral")):
+            for trial in trials(runs, kind, retrained=False):
+                column = f"{trial.shift.partition(':')[2].replace('+', ' and ')} ({label})"
+                cell = (trial.shifted, False) if drop is None else trial.distance(drop)
+                yield Observation(trial.row, column, trial.seed, *cell)
+
+    cut = f"The baselines stop after {plans.BASELINE_EPOCHS}."
+    return _full(_table(name, title, plans.full_shift_jobs, read), _FROZEN, cut)
 
 
 def _shift_tables(kind: str) -> list[Table]:
@@ -176,6 +201,9 @@ TABLES = [
         plans.cluster_jobs,
         from_each(_clusters),
     ),
+    _full(_table("paper-run", "Mechanisms against classes", plans.full_jobs, from_each(_clusters))),
+    _full_shift_table("paper-shifted", "Mean accuracy of the bands outside the training range"),
+    _full_shift_table("paper-distance", "Shift distance for a 10% relative drop in accuracy", 0.1),
     _table(
         "count",
         "Clusters by the number of mechanisms",

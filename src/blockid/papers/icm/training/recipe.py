@@ -14,7 +14,7 @@ from blockid.training.device import network_dtype
 from blockid.training.loop import Loop
 from blockid.training.optimisers import warm_up_and_decay
 
-__all__ = ["Batches", "Recipe", "as_float"]
+__all__ = ["EPOCHS", "Batches", "Recipe", "as_float"]
 
 EPOCHS = 200
 
