@@ -246,7 +246,7 @@ chapter.guard(
 # %% [markdown]
 # - **We keep the spotlight's hue where both views share it.** Under new positions it is content, so the theory says to keep it. We score {glue:text}`spot:.2f`, and the paper {glue:text}`spot_published:.2f`. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
 # - **We keep more of the positions.** The object's height scores {glue:text}`height:.2f` under new hues, against the paper's {glue:text}`height_published:.2f`, and {glue:text}`crop_height:.2f` under large crops, against {glue:text}`crop_height_published:.2f`. Under new hues it is content, and a large crop moves the object only a little. Invariance does not decide such cases: the factor competes for a place in the code. Adding turns to the large crops lowers the height to {glue:text}`turned_height:.2f`, so they change more for us than for the paper.
-# - **Under crops with colour distortion we keep less of the rotations.** With large crops the angle $\varphi$ scores {glue:text}`angle:.2f`, against {glue:text}`angle_published:.2f`. Our network is not blind to it. When positions and hues both change, and little else is shared, it scores {glue:text}`free_angle:.2f`. We suspect our small views, in which the object spans few pixels.
+# - **Under crops with colour distortion we keep less of the rotations.** With large crops the angle $\varphi$ scores {glue:text}`angle:.2f`, against {glue:text}`angle_published:.2f`. Our network is not blind to it. When positions and hues both change, and little else is shared, it scores {glue:text}`free_angle:.2f`. Neither a longer run nor the size of our views, both tested below, changes this much. We do not know the cause.
 # - **When the picture is turned, we keep less hue.** Under rotation alone the object's hue scores {glue:text}`turned_hue:.2f`, against {glue:text}`turned_hue_published:.2f`. When rotation is added to small crops with colour distortion, the paper's network falls back on the background's hue, at {glue:text}`restored_published:.2f`, and ours scores {glue:text}`restored:.2f`. Our {term}`grey start` works against hue in that row, so it is a poor test of the paper's.
 #
 # ## Why a changed factor does not score zero
@@ -264,7 +264,7 @@ chapter.figure(show.against_ceilings(full), records=[full])
 #
 # The paper could not render a new image for every pair, so it took the nearest stored one. That moves the latents which should stay fixed, and the theory's assumption of identical content holds only roughly. The class is the exception, since neighbours are sought within it. Our renderer is fast enough to give every training image an exact partner, which shows what the approximation did.
 
-# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Exact partners keep more of the hues where those are shared."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs.", "name": "fig-views-matching"}}
+# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Exact partners keep more of the object's hue where it is shared."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs.", "name": "fig-views-matching"}}
 exact = chapter.load("content-style/exact-matching")
 chapter.figure(show.matching(exact, full), records=[exact, full])
 
@@ -296,7 +296,7 @@ chapter.guard(
 #
 # Our runs train the paper's objective alone, but reach the paper's settings only after two changes of ours. The temperature starts low. And for the first {glue:text}`grey_share:.0%` of a run, colour distortion turns *every* view grey, where the paper's does so for one in five. That {term}`grey start` works directly against hue, and we chose it by this row, on validation images. So our runs show that the paper's result can be reached and then stays, and not that any training finds it.
 #
-# The figure follows one run of {glue:text}`long_steps:,.0f` steps on larger views. Those of the tables take {glue:text}`usual_steps:,.0f`.
+# The figure follows one run of {glue:text}`long_steps:,.0f` steps on larger renders. Those of the tables take {glue:text}`usual_steps:,.0f`.
 
 # %% mystnb={"image": {"alt": "Scores of the class, three hues, one position and one rotation against the training step. The class wanders at middling values, then jumps to nearly one and stays there. At the same step background hue falls to zero."}, "figure": {"caption": "Once coloured views begin, the class is read almost perfectly and the background's hue is gone. Before that the network is scored on coloured images that it has never trained on. One reduced run, under small crops with colour distortion.", "name": "fig-views-long-run"}}
 long_run = chapter.load("content-style/long-run")
@@ -338,13 +338,14 @@ brief, usual, longest, plain, plain_long = (
     for method, costs in (("our recipe", "brief laptop long"), ("plain SimCLR", "laptop long"))
     for rung in costs.split()
 )
+turned = [rung.filter(like="rotation").mean(axis=None) for rung in (usual, longest)]
 chapter.glue(
     brief_error=brief["error"].mean(),
     usual_error=usual["error"].mean(),
     usual_minutes=usual["minutes"].median(),
     usual_class=usual["class"].min(),
     long_error=longest["error"].mean(),
-    long_rotation=longest.filter(like="rotation").mean(axis=None),
+    long_rotation=turned[1],
     published_rotation=published.loc[hardest].filter(like="rotation").mean(),
     plain_class_at_most=plain["class"].max(),
     plain_long_class=plain_long["class"].mean(),
@@ -364,6 +365,7 @@ chapter.guard(
             and plain_long["background_hue"].min() > 0.25
         ),
         "The rotations are among the largest gaps.": gaps.index.str.contains("rotation").sum() > 1,
+        "The long run adds little to them.": turned[1] < turned[0] + 0.05,
     }
 )
 
@@ -409,22 +411,28 @@ chapter.guard(
 # %% [markdown]
 # The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more, although the class is still read at {glue:text}`coloured_class:.2f`. So half of our agreement with the headline rests on an aid that the paper lacks. Without the cold start the class falls from {glue:text}`recipe_class:.2f` to {glue:text}`warm_class:.2f`. Undoing either of the other two costs the class at most {glue:text}`minor_cost:.2f`. No single change explains how far plain SimCLR, which undoes all four, falls behind.
 #
-# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. Views half as wide again reach {glue:text}`larger_class:.2f` there, and take {glue:text}`larger_cost:.1f` times as long. The paper's tables above do not use them.
+# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide allow more steps at about the same cost, but reach only {glue:text}`smaller_class:.2f`. The rotations score about the same at either size.
 
 # %%
 larger = chapter.load("content-style/larger-views")
 chapter.table("content-style/larger-views")
 
 # %% tags=["remove-input"]
-seconds = {row: record.cpu_seconds for row, record in larger.runs}
+smaller_class = larger.mean("smaller views", "class")
 chapter.glue(
     weak_class=larger.mean("the recipe", "class"),
     weak_published=published.loc[WEAKEST, "class"],
-    larger_class=larger.mean("larger views", "class"),
-    larger_cost=seconds["larger views"] / seconds["the recipe"] if len(seconds) > 1 else None,
+    smaller_class=smaller_class,
 )
+by_size = larger.grid().filter(like="rotation").mean(axis=1)
 cropped = ours.filter(regex="crop.*colour", axis=0)["class"]
-chapter.guard({"That row is the weakest of its kind.": cropped.min() == cropped[WEAKEST]})
+chapter.guard(
+    {
+        "That row is the weakest of its kind.": cropped.min() == cropped[WEAKEST],
+        "Smaller views read its class worse.": smaller_class < cropped[WEAKEST],
+        "They change the rotations little.": by_size.max() < by_size.min() + 0.05,
+    }
+)
 
 # %% [markdown]
 # These are all the settings in which `laptop` differs from `paper`:
