@@ -61,13 +61,20 @@ chapter.frame(ranking.overview(accuracy, reach), accuracy.values())
 chapter.table("mechanisms/paper-shifted")
 
 # %% tags=["remove-cell"]
-full = [leads[0] for leads in ranking.leads(chapter.load("mechanisms/paper-shifted")).values()]
-least, most = min(full, default=None), max(full, default=None)
-chapter.glue(full_ahead=sum(lead > 0 for lead in full), full_count=len(full))
-chapter.glue(full_least=least, full_most=most)
+full = chapter.load("mechanisms/paper-shifted")
+for name, rivals in {"plain": ("vae", "beta-vae"), "ada": ("ada-gvae",)}.items():
+    leads = [seeds[0] for seeds in ranking.leads(full, rivals).values()]
+    chapter.glue(
+        **{
+            f"{name}_ahead": sum(lead > 0 for lead in leads),
+            f"{name}_least": min(leads, default=None),
+            f"{name}_most": max(leads, default=None),
+        }
+    )
+chapter.glue(full_count=len(leads))
 
 # %% [markdown]
-# ICM is more accurate than the best baseline under {glue:text}`full_ahead` of these {glue:text}`full_count` shifts, and its lead runs from {glue:text}`full_least:+.2f` to {glue:text}`full_most:+.2f`. One seed decides nothing by our rule, so the {doc}`scoreboard <scoreboard>` does not count it. These are the distances:
+# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, with leads from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f`. It is more accurate than Ada-GVAE under {glue:text}`ada_ahead`, with leads from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f`. Our Ada-GVAE learns from pairs of one class, so it has help that ICM lacks, and the paper's may have had less. One seed decides nothing by our rule, so the {doc}`scoreboard <scoreboard>` does not count it. These are the distances:
 
 # %% tags=["hide-output"]
 chapter.table("mechanisms/paper-distance")
@@ -105,7 +112,7 @@ chapter.figure(show.live_curves(live), records=live.values())
 #
 # The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values, first $\beta$ and then the size, with a seed that no result uses. As in the appendix, the winner is the most robust: it has the best mean accuracy under the neutral shifts, on validation images. At `laptop` these runs take a quarter of the usual steps. ICM's settings were chosen by purity, and never by accuracy under shift, so the search favours the baselines.
 
-# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "A larger β costs accuracy, and the size of the code matters little. Solid lines are accuracy under shift, which decides; dashed lines are accuracy inside the training range. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}} tags=["hide-output"]
+# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "The largest values of β cost accuracy, most of all on digits. The size of the code matters less. Solid lines are accuracy under shift, which decides; dashed lines are accuracy inside the training range. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}} tags=["hide-output"]
 search = chapter.load("mechanisms/search")
 chapter.figure(show.search(search), records=[search])
 
@@ -325,6 +332,6 @@ chapter.frame(pd.DataFrame({"accuracy under shift": right}))
 # - A shift distance says how far test images can drift before accuracy falls by a given share. It needs the starting accuracy and the band sizes beside it.
 # - Under shifts cut on its own coordinates, ICM is {glue:text}`latent_standing`.
 # - Under shifts measured from pixels, it is {glue:text}`pixel_standing`.
-# - These are reduced runs with our reading of the protocol. They do not rule out another result at the paper's size.
+# - Those are reduced runs with our reading of the protocol. In our one seed with the paper's networks, ICM is more accurate than the two baselines without labels under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts, and than Ada-GVAE under {glue:text}`ada_ahead`.
 #
 # {doc}`degenerate_prior` takes up the paper's test of its prior.

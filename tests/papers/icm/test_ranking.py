@@ -87,3 +87,11 @@ def test_the_published_cells_meet_the_claims_except_in_table_6(loader):
     verdicts = [claim.evaluate(loader(float)).verdict for claim in drawn]
     assert verdicts == ["holds", "holds", "fails"]
     assert claims.ABLATION[0].evaluate(loader(float)).verdict == "holds"
+
+
+def test_a_lead_is_over_the_best_of_the_rivals_that_are_named():
+    scores = {"icm": 2.0, "vae": 1.0, "beta-vae": 1.5, "ada-gvae": 3.0}
+    seen = [Observation(row, COLUMN, 0, value) for row, value in scores.items()]
+    result = Table(TABLE, "", lambda _: [], lambda _: seen).load()
+    assert leads(result) == {COLUMN: [-1.0]}
+    assert leads(result, ("vae", "beta-vae")) == {COLUMN: [0.5]}

@@ -67,7 +67,7 @@ def test_a_row_called_icms_own_has_three_seeds_of_the_papers_objective(name, row
 
 def test_the_full_run_has_the_papers_settings_and_reached_its_last_step():
     (record,) = BY_NAME["paper-run"].load("laptop").records
-    assert record.config == icm.EXPERIMENT.configure("paper").model_dump(mode="json")
+    assert icm.EXPERIMENT.config(**record.config) == icm.EXPERIMENT.configure("paper")
     batches_of_real_images = summaries.full_run(record)["full_steps"] * 5
     assert batches_of_real_images * 64 == pytest.approx(200 * 60_000, rel=0.001)
 

@@ -63,15 +63,15 @@ RULE = Rule(
 )
 
 
-def leads(result: TableResult) -> dict[str, list[float]]:
-    """By column, ICM's cell less that of each seed's best baseline; NaN beside a lower bound."""
+def leads(result: TableResult, rivals: Sequence[str] = BASELINES) -> dict[str, list[float]]:
+    """By column, ICM's cell less that of each seed's best rival; NaN beside a lower bound."""
     found: dict[str, list[float]] = {}
     for seed in sorted({observation.seed for observation in result.observations}):
         own = one_seed(result.frame, result.observations, seed).dropna(subset="mean")
         for column, cells in own[own["row"].isin(METHODS)].groupby("column", sort=False):
             if len(cells) == len(METHODS):
                 means = cells.set_index("row")["mean"]
-                lead = round(means["icm"] - means[list(BASELINES)].max(), 9)
+                lead = round(means["icm"] - means[list(rivals)].max(), 9)
                 found.setdefault(str(column), []).append(
                     np.nan if cells["lower_bound"].any() else lead
                 )
