@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Does the prior have to be degenerate?
 #
-# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** {glue:text}`answer` The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. At `laptop` these are reduced runs of the paper's objective.
+# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** {glue:text}`answer` The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. And the mixture is already behind on ordinary 4s and 9s, before any shift. At `laptop` these are reduced runs of the paper's objective.
 #
 # This is appendix C.1 of {cite:t}`wang2022`. Read {doc}`mechanisms` and the protocol in {doc}`shifts` first. The notebook trains two small models in about twenty seconds.
 
@@ -80,7 +80,7 @@ chapter.figure(
 #
 # The appendix admits an image to training if the coordinate of the 4 *or* that of the 9 is in range. Read literally, that admits nearly every image, since an inactive coordinate is close to zero. We use each image's own mechanism.
 
-# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. Bands shrink quickly with distance."}, "figure": {"caption": "Accuracy on 4s and 9s as they grow unusual. This is our version of the paper's Figure 8(b), with the control and two baselines. At laptop these are reduced runs. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
+# %% mystnb={"image": {"alt": "Four panels: accuracy, the degenerate model's lead, balanced accuracy and band sizes, against distance from the training range. The accuracy lines are nearly flat: pixels and the VAE are highest, then the degenerate prior, the control and the mixture. Bands shrink quickly with distance."}, "figure": {"caption": "The models differ in accuracy from the start, and change little as 4s and 9s grow unusual. This is our version of the paper's Figure 8(b), with the control and two baselines. At laptop these are reduced runs. Lines pool the seeds; shading is the 95% interval for one seed's images.", "name": "fig-degenerate-curves"}}
 chapter.figure(shifts.detail(ablation, "style"), records=[ablation])
 
 # %%
@@ -90,21 +90,34 @@ chapter.table("mechanisms/ablation")
 degenerate, mixture, control = (ablation.mean(row, "accuracy") for row in rows)
 leads = summaries.seed_leads(ablation, "accuracy", "degenerate, K = 3", "non-degenerate")
 unsettled = min(leads, default=0) < 0 < max(leads, default=0)
-inside = ablation.mean("degenerate", "in_range")
+inside = {row: ablation.mean(row, "in_range") for row in rows}
+head_start = inside["degenerate"] - inside["non-degenerate"]
+papers_leads = summaries.seed_leads(ablation, "accuracy", "degenerate", "non-degenerate")
+baselines = {row: ablation.mean(row, "accuracy") for row in ("vae", "pixels")}
 edge = ablation.table.plan(chapter.profile)[0].config.style_range
-mild = "Over that short distance the degenerate model loses no accuracy, so it meets no real shift."
+chapter.guard(
+    {
+        "The paper's comparison goes its way in every seed.": min(papers_leads, default=0) > 0.01,
+        "Most of the lead is there before any shift.": head_start > (degenerate - mixture) / 2,
+        "Accuracy changes little under this shift.": all(
+            abs(inside[row] - ablation.mean(row, "accuracy")) < 0.05 for row in rows
+        ),
+        "The VAE and the pixels beat every ICM.": min(baselines.values()) > degenerate > control,
+    }
+)
 chapter.glue(
-    answer=chapter.sentence("Our runs cannot show that it is.", unsettled),
+    answer=chapter.sentence("Our runs repeat the paper's result, but cannot show why.", unsettled),
     split=chapter.sentence("The seeds disagree on its sign.", unsettled),
-    mild=chapter.sentence(mild, degenerate >= inside),
     by_seed=", ".join(f"{100 * lead:+.1f}" for lead in leads),
     degenerate=degenerate,
     mixture=mixture,
     control=control,
     edge=edge,
     reach=edge + summaries.reach(ablation, "style"),
-    inside=inside,
-    plain=ablation.mean("vae", "accuracy"),
+    head_start=100 * head_start,
+    lead=100 * (degenerate - mixture),
+    plain=baselines["vae"],
+    pixels=baselines["pixels"],
     from_count=100 * (degenerate - control),
     from_prior=100 * (control - mixture),
     published_degenerate=published.value("mechanisms/ablation", "degenerate", "accuracy"),
@@ -112,11 +125,11 @@ chapter.glue(
 )
 
 # %% [markdown]
-# The control splits the paper's comparison in two. Going from 3 mechanisms to 15 under the degenerate prior changes accuracy by {glue:text}`from_count:+.1f` points. Going from the mixture to the degenerate prior at 3 mechanisms changes it by {glue:text}`from_prior:+.1f` points.
+# The paper's comparison goes its way in every seed, by {glue:text}`lead:.1f` points on average. The control splits that lead in two. Going from 3 mechanisms to 15 under the degenerate prior changes accuracy by {glue:text}`from_count:+.1f` points. Going from the mixture to the degenerate prior at 3 mechanisms changes it by {glue:text}`from_prior:+.1f` points.
 #
-# Seed by seed, the second number is {glue:text}`by_seed`. {glue:text}`split` With three mechanisms for ten digits, 4 and 9 are likely to share one, and the trees must then tell them apart from a few continuous coordinates. A plain VAE, with no mechanisms at all, scores {glue:text}`plain:.1%`.
+# Seed by seed, the second number is {glue:text}`by_seed`. {glue:text}`split` With three mechanisms for ten digits, 4 and 9 are likely to share one, and the trees must then tell them apart from a few continuous coordinates. Neither prior is needed for this task: a plain VAE scores {glue:text}`plain:.1%` and raw pixels {glue:text}`pixels:.1%`, both above every ICM.
 #
-# Our shift is also milder than the paper's. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. {glue:text}`mild` It scores {glue:text}`inside:.1%` inside the range and {glue:text}`degenerate:.1%` outside. We cannot follow the curves as far as Figure 8(b) does.
+# Nor is the lead one of robustness, for the most part. Of its {glue:text}`lead:.1f` points, {glue:text}`head_start:.1f` are there inside the training range. Our shift may simply be too mild to add more. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. We cannot follow the curves as far as Figure 8(b) does.
 #
 # ## What `laptop` changes
 #
@@ -164,6 +177,7 @@ print(f"sampled {error:.3f}, formula {4 / 3 * torch.special.ndtr(torch.tensor(-1
 #
 # ## Recap
 #
-# - The paper's ablation changes the prior and the number of mechanisms at once.
+# - The paper's ablation goes its way in our runs, but it changes the prior and the number of mechanisms at once.
 # - The number of mechanisms accounts for {glue:text}`from_count:+.1f` points of accuracy in our runs, and the prior for {glue:text}`from_prior:+.1f`, which is the mean of {glue:text}`by_seed`.
+# - Most of the lead is there before any shift, so it shows a better code more than a more robust one.
 # - An ablation that dropped $z_C$ as well might behave differently. The appendix does not say which the paper ran.

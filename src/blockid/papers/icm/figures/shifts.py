@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from blockid.experiments.tables import Run, TableResult
 from blockid.papers.icm import ranking as ranks  # `ranking` is a released name of this module
@@ -129,6 +130,8 @@ def detail(result: TableResult, shift: str) -> Figure:
     levels = np.arange(1, max(last, 1) + 1)
     heights = np.maximum(per_curve[levels], 0.5)
     counts.bar(BAND_WIDTH * levels, heights, 0.8 * BAND_WIDTH, color=style.CONTROL, log=True)
+    counts.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:,g}")
+    counts.minorticks_off()
     counts.axhline(MINIMUM_BAND, color=style.PUBLISHED, linestyle="--", linewidth=0.8)
     counts.set(xlabel=_DISTANCE, ylabel="test images in a band")
     accuracy.set(ylabel="accuracy")
