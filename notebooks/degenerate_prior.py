@@ -74,6 +74,14 @@ chapter.figure(
 )
 
 # %% [markdown]
+# The paper also finds the mixture's images less varied. By the variance of their pixels, ours are not. That measure is coarse, and would hardly notice a missing digit.
+
+# %% tags=["hide-output"]
+chapter.table("mechanisms/variety")
+variety = [chapter.load("mechanisms/variety").mean(row, "variety") for row in rows]
+chapter.guard({"The mixture's pixels vary about as much.": abs(variety[0] - variety[1]) < 0.05})
+
+# %% [markdown]
 # ## Four against nine
 #
 # The task is to tell a 4 from a 9. An image's score $s$ is the coordinate of $\hat z_G$ that belongs to its own mechanism, in the degenerate model with 15 mechanisms. The paper calls it the digit's style. The paper's trees train on $|s| \le 1$, and are tested in bands of width 0.1 from there to 3, with both signs pooled. The score is not standardised. Our narrow encoders give real images a smaller spread than the prior's, which would leave almost none outside that range. So `laptop` trains on $|s| \le$ {glue:text}`edge:.1f`. The outer bands are empty, and we average over those that hold at least 30 images.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Robustness under environment shift
 #
-# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare {term}`ICM` with the best of three variational autoencoders (VAEs) in each cell of the paper's three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_standing`. The `laptop` runs train ICM by its own objective, with networks far smaller than the paper's, and mostly let the encoders see the shifted images.
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare the accuracy of {term}`ICM` with that of the better of two variational autoencoders (VAEs) that, like ICM, see no labels. Under the paper's shifts, which are cut along ICM's own coordinates, it is {glue:text}`latent_accuracy`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_accuracy`. The `laptop` runs train ICM by its own objective, with networks far smaller than the paper's, and mostly let the encoders see the shifted images. Size may matter: in our one seed with the paper's networks, ICM beats both under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts.
 #
 # This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
 
@@ -29,6 +29,7 @@ from blockid.papers.icm import ranking, summaries
 from blockid.papers.icm.experiments import icm, vae
 from blockid.papers.icm.figures import shifts as show
 from blockid.papers.icm.live import SHORT_BASELINE, SHORT_RUN
+from blockid.papers.icm.plans import UNLABELLED
 from blockid.report import notebook
 
 chapter = notebook.start(globals())
@@ -38,19 +39,21 @@ chapter = notebook.start(globals())
 #
 # A classifier learns the class from each method's code, on images from one side of a shift such as thin strokes. It is then tested ever further into the other side. The *paper's* shifts are cut along ICM's own coordinates, and the *neutral* ones are measured from pixels.
 
-# %% mystnb={"image": {"alt": "A dot plot with a row for each of nine shifts and a mark for each seed, showing ICM's lead in accuracy over the best autoencoder."}, "figure": {"caption": "ICM's lead in a classifier's accuracy under shift, over the best of three VAEs. Each mark is one seed, and one to the left of zero favours a VAE. At laptop these are reduced runs.", "name": "fig-shifts-leads"}}
+# %% mystnb={"image": {"alt": "A dot plot with a row for each of nine shifts and a mark for each seed, showing ICM's lead in accuracy over the autoencoders without labels and over Ada-GVAE. Most marks lie left of zero, and those for Ada-GVAE furthest."}, "figure": {"caption": "ICM's lead in a classifier's accuracy under shift. Each mark is one seed, and one to the left of zero favours the baseline. At laptop these are reduced runs.", "name": "fig-shifts-leads"}}
 kinds = {"paper's": "", "neutral": "-pixel"}
 accuracy = {kind: chapter.load(f"mechanisms/shifted{end}") for kind, end in kinds.items()}
 reach = {kind: chapter.load(f"mechanisms/table-4{end}") for kind, end in kinds.items()}
 chapter.figure(show.leads(accuracy), records=accuracy.values())
 
 # %% [markdown]
-# The table gives the same runs' mean accuracy under each shift. It also ranks ICM by that accuracy, and by the paper's own measure, the distance at which a tenth of the accuracy is lost. We call ICM *ahead* of the best baseline, or *behind* it, only if it is so in every seed. Otherwise the cell is *undecided*. A distance whose curve ran out of images before it fell is a lower bound, and is *not ranked*.
+# The table gives the same runs' mean accuracy under each shift. It also ranks ICM by that accuracy, and by the paper's own measure, the distance at which a tenth of the accuracy is lost. We call ICM *ahead* of the better of the VAE and the β-VAE, or *behind* it, only if it is so in every seed, by at least a point of accuracy or by any distance. Otherwise the cell is *undecided*. A distance whose curve ran out of images before it fell is a lower bound, and is *not ranked*.
 
 # %%
 chapter.frame(ranking.overview(accuracy, reach), accuracy.values())
 
 # %% [markdown]
+# The paper's third baseline, Ada-GVAE, learns from pairs of images. The paper does not say how it pairs them. Ours are two of one class, which is help that ICM lacks, so we show it apart and let it decide no claim. In accuracy against it, ICM is {glue:text}`ada_accuracy`. Give no weight to the paper's shift of Fashion-MNIST: our models have no coordinate that follows it.
+#
 # The rest of the chapter explains the numbers. Its full tables are folded away, and open with a click.
 #
 # ## With the paper's networks
@@ -62,7 +65,7 @@ chapter.table("mechanisms/paper-shifted")
 
 # %% tags=["remove-cell"]
 full = chapter.load("mechanisms/paper-shifted")
-for name, rivals in {"plain": ("vae", "beta-vae"), "ada": ("ada-gvae",)}.items():
+for name, rivals in {"plain": UNLABELLED, "ada": ("ada-gvae",)}.items():
     leads = [seeds[0] for seeds in ranking.leads(full, rivals).values()]
     chapter.glue(
         **{
@@ -74,7 +77,7 @@ for name, rivals in {"plain": ("vae", "beta-vae"), "ada": ("ada-gvae",)}.items()
 chapter.glue(full_count=len(leads))
 
 # %% [markdown]
-# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, with leads from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f`. It is more accurate than Ada-GVAE under {glue:text}`ada_ahead`, with leads from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f`. Our Ada-GVAE learns from pairs of one class, so it has help that ICM lacks, and the paper's may have had less. One seed decides nothing by our rule, so the {doc}`scoreboard <scoreboard>` does not count it. These are the distances:
+# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, with leads from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f`. It is more accurate than Ada-GVAE under {glue:text}`ada_ahead`, with leads from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f`. One seed decides nothing by our rule, so the {doc}`scoreboard <scoreboard>` does not count it. These are the distances:
 
 # %% tags=["hide-output"]
 chapter.table("mechanisms/paper-distance")
@@ -108,7 +111,7 @@ chapter.figure(show.live_curves(live), records=live.values())
 # %% [markdown]
 # ## The baselines
 #
-# All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.papers.icm.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.papers.icm.losses.vae.average_shared`). The paper does not say how it forms pairs. Ours are two images of one class, so Ada-GVAE uses labels that the other methods never see. We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
+# All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.papers.icm.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.papers.icm.losses.vae.average_shared`). We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
 #
 # The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values, first $\beta$ and then the size, with a seed that no result uses. As in the appendix, the winner is the most robust: it has the best mean accuracy under the neutral shifts, on validation images. At `laptop` these runs take a quarter of the usual steps. ICM's settings were chosen by purity, and never by accuracy under shift, so the search favours the baselines.
 
@@ -150,7 +153,7 @@ chapter.guard({"The coordinate for clothes follows neither darkness nor width.":
 # %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop these are reduced runs. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}} tags=["hide-output"]
 chapter.figure(show.detail(latent["10%"], "latent:rotation"), records=[latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Accuracy under the paper's four shifts. At laptop these are reduced runs.", "name": "fig-shifts-latent"}}
+# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. The lines fall with distance on digits, and stay level on clothes."}, "figure": {"caption": "Accuracy under the paper's four shifts. At laptop these are reduced runs.", "name": "fig-shifts-latent"}}
 chapter.figure(show.curves(latent["10%"], "latent"), records=[latent["10%"]])
 
 # %% [markdown]
@@ -162,7 +165,7 @@ chapter.table("mechanisms/table-5")
 chapter.table("mechanisms/table-6")
 
 # %% [markdown]
-# Next is the order of the four methods in each cell, ours beside the paper's.
+# Next is the order of the four methods in each cell, ours beside the paper's. Here ICM's rivals include Ada-GVAE.
 
 # %% tags=["hide-output"]
 chapter.frame(ranking.ranking(latent), latent.values())
@@ -213,17 +216,25 @@ chapter.table("mechanisms/in-range-pixel")
 chapter.table("mechanisms/shifted-pixel")
 
 # %% tags=["remove-cell"]
+compared = {
+    "latent_standing": latent.values(),
+    "pixel_standing": pixel.values(),
+    "latent_accuracy": [accuracy["paper's"]],
+    "pixel_accuracy": [accuracy["neutral"]],
+    "start": [chapter.load(f"mechanisms/in-range{end}") for end in kinds.values()],
+}
 chapter.glue(
-    latent_standing=ranking.standing(list(latent.values())),
-    pixel_standing=ranking.standing(list(pixel.values())),
-    latent_accuracy=ranking.standing([chapter.load("mechanisms/shifted")]),
-    pixel_accuracy=ranking.standing([chapter.load("mechanisms/shifted-pixel")]),
-    start=ranking.standing([chapter.load(f"mechanisms/in-range{end}") for end in ("", "-pixel")]),
-    answer=ranking.answer([*reach.values(), *accuracy.values()]),
+    **{name: ranking.standing(list(tables), UNLABELLED) for name, tables in compared.items()},
+    ada_accuracy=ranking.standing(list(accuracy.values()), ["ada-gvae"]),
+    answer=ranking.answer([*reach.values(), *accuracy.values()], UNLABELLED),
 )
 
+# %% tags=["remove-input"]
+starts = [ranking.standings(table, UNLABELLED) for table in compared["start"]]
+chapter.guard({"ICM starts lower.": {w for found in starts for w in found.values()} == {"behind"}})
+
 # %% [markdown]
-# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones. These counts leave out the raw pixels, which the tables show too.
+# In accuracy inside the training range, against the VAE and the β-VAE, ICM is {glue:text}`start`. A lower start flatters its distances, which is why we lead with accuracy. In distance, over all three tables, it is {glue:text}`latent_standing` for the paper's shifts, and {glue:text}`pixel_standing` for the neutral ones.
 #
 # ## A shift in colour
 #
@@ -330,8 +341,7 @@ chapter.frame(pd.DataFrame({"accuracy under shift": right}))
 # ## Recap
 #
 # - A shift distance says how far test images can drift before accuracy falls by a given share. It needs the starting accuracy and the band sizes beside it.
-# - Under shifts cut on its own coordinates, ICM is {glue:text}`latent_standing`.
-# - Under shifts measured from pixels, it is {glue:text}`pixel_standing`.
-# - Those are reduced runs with our reading of the protocol. In our one seed with the paper's networks, ICM is more accurate than the two baselines without labels under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts, and than Ada-GVAE under {glue:text}`ada_ahead`.
+# - In accuracy against the two baselines without labels, ICM is {glue:text}`latent_accuracy` under shifts cut on its own coordinates, and {glue:text}`pixel_accuracy` under shifts measured from pixels.
+# - Those are reduced runs with our reading of the protocol. In our one seed with the paper's networks, ICM is more accurate than those two under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts, and than Ada-GVAE under {glue:text}`ada_ahead`.
 #
 # {doc}`degenerate_prior` takes up the paper's test of its prior.

@@ -42,6 +42,8 @@ def test_rankings_agree_only_if_the_papers_leader_leads_alone(ours, same):
         ([0.5, 0.9], "behind"),
         ([9, 0.9], "undecided"),
         ([2, 1], "undecided"),
+        ([2, 1.001], "undecided"),
+        ([0.5, 0.999], "undecided"),
         ([2], "undecided"),
     ],
 )
@@ -70,7 +72,7 @@ def test_the_overview_ranks_accuracy_and_distance_apart():
     accuracy = distances([1.5, 1.1])
     assert leads(accuracy) == {COLUMN: [0.5, 0.1]}
     table = overview({"neutral": accuracy}, {"neutral": distances([0.5, 0.9])})
-    assert table.loc["MNIST, thickness (neutral)"].tolist() == [1.3, 1.0, "ahead", "behind"]
+    assert table.loc["MNIST, thickness (neutral)"].tolist() == [1.3, 1.0, "ahead", "behind", 1.0]
 
 
 @pytest.mark.parametrize("bounded", ["icm", "vae"])
@@ -95,3 +97,20 @@ def test_a_lead_is_over_the_best_of_the_rivals_that_are_named():
     result = Table(TABLE, "", lambda _: [], lambda _: seen).load()
     assert leads(result) == {COLUMN: [-1.0]}
     assert leads(result, ("vae", "beta-vae")) == {COLUMN: [0.5]}
+
+
+def test_a_baseline_that_sees_labels_decides_no_claim_and_no_word_of_the_overview():
+    def table(**scores):
+        rows = {"icm": 2.0, "vae": 1.0, "beta-vae": 1.0, "ada-gvae": 3.0} | scores
+        seen = [
+            Observation(row, column, seed, value, lower_bound=row == "ada-gvae")
+            for row, value in rows.items()
+            for column in (COLUMN, "mnist:width+rotation", "mnist:rotation")
+            for seed in (0, 1)
+        ]
+        return Table(TABLE, "", lambda _: [], lambda _: seen).load()
+
+    (claim,) = (claim for claim in claims.CLAIMS if claim.tables == (TABLE,))
+    for result, verdict, word in ((table(), "holds", "ahead"), (table(vae=2.5), "fails", "behind")):
+        assert claim.evaluate(lambda _, result=result: result).verdict == verdict
+        assert set(overview({"": result}, {"": result})["in distance"]) == {word}

@@ -1,6 +1,7 @@
 """What the ICM paper's appendices B and C say of their experiments, as predicates.
 
 A lead is one of a point of accuracy, or of half a band of shift distance. A tie is none.
+Our Ada-GVAE sees labels, which the paper's may not have, so no claim is decided by it.
 """
 
 import math
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from blockid.experiments.claims import Claim, Untested, cells, located
-from blockid.papers.icm.plans import BASELINES
+from blockid.papers.icm.plans import UNLABELLED
 from blockid.papers.icm.tables import DROPS
 
 __all__ = ["ABLATION", "ACTIONS", "CLAIMS", "ERRATUM", "FIGURE_9", "UNTESTED"]
@@ -19,12 +20,13 @@ __all__ = ["ABLATION", "ACTIONS", "CLAIMS", "ERRATUM", "FIGURE_9", "UNTESTED"]
 ERRATUM = "errata-icm-experiments"
 _ABLATION = ("mechanisms/ablation",)
 _LATENT, _NEUTRAL = "shifts#the-paper-s-shifts", "shifts#neutral-shifts"
+_DIGIT_SHIFTS = ("mnist:thickness", "mnist:width+rotation", "mnist:rotation")
 _FOUR_NINE, _TRAVERSALS = "degenerate_prior#four-against-nine", "degenerate_prior#on-mnist"
 
 
 def _least_lead(table: pd.DataFrame, columns: Sequence[str] = ()) -> float:
-    """ICM's cell less that of the best autoencoder, in the column where that is least."""
-    ours, *others = cells(table, ["icm", *BASELINES], columns or list(table.columns))
+    """ICM's cell less the best of a baseline without labels, in the column where that is least."""
+    ours, *others = cells(table, ["icm", *UNLABELLED], columns or list(table.columns))
     return float((ours - np.max(others, axis=0)).min().round(9))
 
 
@@ -74,7 +76,7 @@ _IMPLEMENTATION = [
     Claim(
         "ICM's code helps a classifier that meets new colours, if ICM itself has seen them.",
         ("mechanisms/colour",),
-        "lead in accuracy over the best autoencoder, when all four attributes of a sprite are new",
+        "lead in accuracy over a VAE and a β-VAE, when all four attributes of a sprite are new",
         lambda t: _least_lead(t, ["4 unseen"]),
         at_least=0.01,
         where="appendix B.5",
@@ -143,9 +145,9 @@ FIGURE_9 = located(
     "appendix C.3",
     _LATENT,
     Claim(
-        "As digits rotate, ICM's code keeps a classifier more accurate than the autoencoders' do.",
+        "As digits rotate, ICM's code keeps a classifier more accurate than a VAE's or β-VAE's.",
         ("mechanisms/shifted",),
-        "lead in accuracy under shift over the best autoencoder",
+        "lead in accuracy under shift over the better of the two",
         lambda t: _least_lead(t, ["mnist:rotation"]),
         at_least=0.01,
     ),
@@ -156,10 +158,11 @@ _TOLERANCE = located(
     _LATENT,
     *(
         Claim(
-            f"ICM tolerates more shift than the autoencoders before accuracy falls by {drop:.0%}.",
+            "On digits, ICM tolerates more shift than a VAE or a β-VAE before accuracy falls by "
+            f"{drop:.0%}.",
             (f"mechanisms/{name}",),
-            "least lead in shift distance over the best autoencoder, among the four shifts",
-            _least_lead,
+            "least lead in shift distance over the better of the two, among the three shifts",
+            lambda t: _least_lead(t, _DIGIT_SHIFTS),
             at_least=0.05,
             erratum=ERRATUM,
             main=drop == min(DROPS.values()),
@@ -167,10 +170,10 @@ _TOLERANCE = located(
         for name, drop in DROPS.items()
     ),
     Claim(
-        "ICM stays ahead of the autoencoders when shifts are measured from pixels, and not "
+        "ICM is ahead of a VAE and a β-VAE when shifts are measured from pixels, and not "
         "along its own code.",
         ("mechanisms/shifted-pixel",),
-        "least lead in accuracy under shift over the best autoencoder, among the five shifts",
+        "least lead in accuracy under shift over the better of the two, among the five shifts",
         _least_lead,
         at_least=0.01,
         place=_NEUTRAL,
@@ -211,6 +214,18 @@ UNTESTED = [
         "appendix C.1",
         _TRAVERSALS,
         "it is a judgement by eye, for which the chapter shows the pictures",
+    ),
+    Untested(
+        "ICM tolerates more shift than Ada-GVAE, an autoencoder that learns from pairs of images.",
+        "appendix C.3",
+        "shifts#the-result",
+        "the paper does not say how it pairs images, and our pairs use labels that ICM never sees",
+    ),
+    Untested(
+        "On clothes, ICM tolerates more shift in darkness and width than the autoencoders.",
+        "appendix C.3",
+        _LATENT,
+        "no shared coordinate of our models follows darkness or width",
     ),
     Untested(
         "Beyond some strength of shift, ICM loses its lead over the autoencoders.",

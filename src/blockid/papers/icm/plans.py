@@ -13,6 +13,7 @@ __all__ = [
     "BASELINE_EPOCHS",
     "METHODS",
     "RETRAINED",
+    "UNLABELLED",
     "WARM_START",
     "ablation_jobs",
     "cluster_jobs",
@@ -29,7 +30,9 @@ __all__ = [
     "warm_start_jobs",
 ]
 
-BASELINES = ("vae", "beta-vae", "ada-gvae")
+#: The baselines that, like ICM, see no labels. Our Ada-GVAE learns from pairs of one class.
+UNLABELLED = ("vae", "beta-vae")
+BASELINES = (*UNLABELLED, "ada-gvae")
 METHODS = ("icm", *BASELINES)
 
 #: The shifts for which every profile retrains the representation. ``paper`` does so for all.

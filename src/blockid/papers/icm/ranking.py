@@ -12,7 +12,7 @@ from blockid.experiments.claims import Loader
 from blockid.experiments.paper import Rule
 from blockid.experiments.tables import TableResult
 from blockid.papers.icm.names import NAMES, shift_name, shift_order
-from blockid.papers.icm.plans import BASELINES, METHODS
+from blockid.papers.icm.plans import BASELINES, METHODS, UNLABELLED
 from blockid.results.comparison import one_seed
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
 ]
 
 _UNRANKED = "not ranked"
+_LEAST_LEAD = 0.01  # a point of accuracy; distances that differ at all differ by more
 
 
 def same_leader(frame: pd.DataFrame) -> dict[str, bool]:
@@ -66,10 +67,11 @@ RULE = Rule(
 def leads(result: TableResult, rivals: Sequence[str] = BASELINES) -> dict[str, list[float]]:
     """By column, ICM's cell less that of each seed's best rival; NaN beside a lower bound."""
     found: dict[str, list[float]] = {}
+    rows = ["icm", *rivals]
     for seed in sorted({observation.seed for observation in result.observations}):
         own = one_seed(result.frame, result.observations, seed).dropna(subset="mean")
-        for column, cells in own[own["row"].isin(METHODS)].groupby("column", sort=False):
-            if len(cells) == len(METHODS):
+        for column, cells in own[own["row"].isin(rows)].groupby("column", sort=False):
+            if len(cells) == len(rows):
                 means = cells.set_index("row")["mean"]
                 lead = round(means["icm"] - means[list(rivals)].max(), 9)
                 found.setdefault(str(column), []).append(
@@ -78,41 +80,42 @@ def leads(result: TableResult, rivals: Sequence[str] = BASELINES) -> dict[str, l
     return {column: found[column] for column in sorted(found, key=shift_order)}
 
 
-def standings(result: TableResult) -> dict[str, str]:
-    """By column, ICM against the best baseline of each seed.
+def standings(result: TableResult, rivals: Sequence[str] = BASELINES) -> dict[str, str]:
+    """By column, ICM against the best rival of each seed.
 
     It is ``ahead`` or ``behind`` if it is so in each of two seeds or more, ``not ranked`` if any
     of the cells is a lower bound, and otherwise ``undecided``.
     """
-    return {column: _word(np.sign(found)) for column, found in leads(result).items()}
+    return {column: _word(np.array(found)) for column, found in leads(result, rivals).items()}
 
 
 def overview(accuracy: Mapping[str, TableResult], reach: Mapping[str, TableResult]) -> pd.DataFrame:
-    """A row for each shift of each kind: accuracy under it, and two of ICM's :func:`standings`."""
+    """For each shift: accuracies, and ICM's :func:`standings` against the rivals without labels."""
     rows = {}
     for kind, result in accuracy.items():
-        distance = standings(reach[kind])
-        for column, word in standings(result).items():
+        distance = standings(reach[kind], UNLABELLED)
+        for column, word in standings(result, UNLABELLED).items():
             rows[f"{shift_name(column)} ({kind})"] = {
                 "ICM": result.mean("icm", column),
-                "best VAE": max(result.mean(row, column) for row in BASELINES),
+                "VAE or β-VAE": max(result.mean(row, column) for row in UNLABELLED),
                 "in accuracy": word,
                 "in distance": distance.get(column, _UNRANKED),
+                "Ada-GVAE (labels)": result.mean("ada-gvae", column),
             }
     return pd.DataFrame.from_dict(rows, "index")
 
 
-def _word(signs: np.ndarray) -> str:
-    if np.isnan(signs).any():
+def _word(found: np.ndarray) -> str:
+    if np.isnan(found).any():
         return _UNRANKED
-    if len(signs) < 2 or abs(signs.sum()) < len(signs):
-        return "undecided"
-    return "ahead" if signs[0] > 0 else "behind"
+    if len(found) > 1 and found.min() >= _LEAST_LEAD:
+        return "ahead"
+    return "behind" if len(found) > 1 and found.max() <= -_LEAST_LEAD else "undecided"
 
 
-def standing(results: Sequence[TableResult]) -> str:
+def standing(results: Sequence[TableResult], rivals: Sequence[str] = BASELINES) -> str:
     """The :func:`standings` of several tables, as a phrase."""
-    found = [word for result in results for word in standings(result).values()]
+    found = [word for result in results for word in standings(result, rivals).values()]
     if not found:
         return "not compared, for want of records"
     if found.count("ahead") == len(found):
@@ -123,9 +126,9 @@ def standing(results: Sequence[TableResult]) -> str:
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
-def answer(results: Sequence[TableResult]) -> str:
-    """Whether ICM beats the baselines in these tables, as a sentence."""
-    found = [word for result in results for word in standings(result).values()]
+def answer(results: Sequence[TableResult], rivals: Sequence[str] = BASELINES) -> str:
+    """Whether ICM beats its rivals in these tables, as a sentence."""
+    found = [word for result in results for word in standings(result, rivals).values()]
     ahead, behind = found.count("ahead"), found.count("behind")
     if not ahead and not behind:
         return "Our runs cannot say."

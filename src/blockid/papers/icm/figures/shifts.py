@@ -17,7 +17,7 @@ from blockid.papers.icm.experiments.environments import MINIMUM_BAND
 from blockid.papers.icm.experiments.pictures import EXAMPLE_BANDS
 from blockid.papers.icm.figures.mechanisms import placeholder, show_image
 from blockid.papers.icm.names import NAMES, shift_name
-from blockid.papers.icm.plans import BASELINES
+from blockid.papers.icm.plans import BASELINES, UNLABELLED
 from blockid.papers.icm.reading import ShiftRun, pixel_accuracy, trials
 from blockid.papers.icm.summaries import by_shift, pooled_curves, references
 from blockid.report import style
@@ -89,20 +89,30 @@ def curves(result: TableResult, kind: str) -> Figure:
 
 
 def leads(results: Mapping[str, TableResult]) -> Figure:
-    """ICM's lead in accuracy over the best baseline: a panel for each table, a mark each seed."""
-    found = {kind: ranks.leads(result) for kind, result in results.items()}
-    if not all(found.values()):
+    """ICM's lead in accuracy over its rivals: a panel for each table, a mark for each seed."""
+    shifts = [list(ranks.leads(result)) for result in results.values()]
+    if not all(shifts):
         return placeholder()
-    counts = [len(by_column) for by_column in found.values()]
-    size = (style.WIDTH, 1.2 + 0.28 * sum(counts))
-    figure, panels = plt.subplots(len(found), figsize=size, height_ratios=counts, sharex=True)
-    for axes, (kind, by_column) in zip(panels, found.items(), strict=True):
+    counts = [len(columns) for columns in shifts]
+    size = (style.WIDTH, 1.4 + 0.34 * sum(counts))
+    figure, panels = plt.subplots(len(counts), figsize=size, height_ratios=counts, sharex=True)
+    rivals = {
+        "over the better of VAE and β-VAE": UNLABELLED,
+        "over Ada-GVAE, which sees labels": ("ada-gvae",),
+    }
+    for axes, columns, (kind, result) in zip(panels, shifts, results.items(), strict=True):
         axes.axvline(0, color=style.CONTROL, linewidth=0.8)
-        for place, values in enumerate(by_column.values()):
-            axes.plot(100 * np.array(values), [place] * len(values), "o", c=style.OURS, mfc="none")
-        axes.set_yticks(range(len(by_column)), map(shift_name, by_column))
-        axes.set(title=f"{kind} shifts", ylim=(len(by_column) - 0.5, -0.5))
-    panels[-1].set(xlabel="ICM's lead over the best VAE, in points of accuracy")
+        for index, (label, rows) in enumerate(rivals.items()):
+            found, look = ranks.leads(result, rows), _LOOKS[rows[-1]]
+            marks = [
+                (100 * x, y + 0.3 * index - 0.15) for y, c in enumerate(columns) for x in found[c]
+            ]
+            colour, marker = style.PALETTE[look], style.MARKERS[look]
+            axes.plot(*np.transpose(marks), marker, c=colour, mfc="none", label=label)
+        axes.set_yticks(range(len(columns)), map(shift_name, columns))
+        axes.set(title=f"{kind} shifts", ylim=(len(columns) - 0.5, -0.5))
+    panels[-1].set(xlabel="ICM's lead, in points of accuracy")
+    _legend(figure, panels[0])
     return figure
 
 
