@@ -279,16 +279,35 @@ chapter.guard(
 #
 # ### Sprites
 #
-# These are cartoon characters in nine actions {cite:p}`limandt2018`. Left alone, the mechanisms would divide them by colour. The paper therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
+# These are cartoon characters in nine actions {cite:p}`limandt2018`: they walk, cast a spell or slash, and face front, left or right. The paper warns that the mechanisms would divide them by colour. It therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50. Its Figure 13 has one action in each row, and a change of colour along each shared coordinate.
 
-# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, hair, skin and clothes change colour."}, "figure": {"caption": "In the paper's Figure 13 each row is one action. Ours are not, though the shared coordinates change colour. At laptop this is the table's longer run, with a warm start, since the usual one does not learn the colours. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
-longer = summaries.record_of(clusters, "sprites: icm, longer")
-sprites = longer or summaries.record_of(clusters, "sprites: icm")
+# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. In the first, pose and colours change together along a row. In the other three the characters hardly change, and faint specks appear on the black ground."}, "figure": {"caption": "Unlike in the paper's Figure 13, a mechanism's own coordinate changes the colours, and the shared ones hardly do. At laptop this is a reduced run. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
+sprites = summaries.record_of(clusters, "sprites: icm")
 chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprites]))
 
+# %% tags=["remove-input"]
+halves = summaries.action_purities(sprites)
+course = summaries.full_run(sprites)
+on_sprites = max(summaries.shared_effects(clusters, "sprites: icm"), default=math.nan)
+chapter.glue(**halves, sprites_peak=course["peak_purity"], on_sprites=on_sprites)
+chapter.guard(
+    {
+        "ICM does not beat k-means on Sprites.": found["sprites_icm"] <= found["sprites_kmeans"],
+        "It follows direction more than motion.": halves["direction"] > halves["motion"] + 0.1,
+        "It ends far below its peak there.": course["last_purity"] < course["peak_purity"] - 0.1,
+        "Shared coordinates hardly change a sprite.": on_sprites < 0.3,
+    }
+)
+
 # %% [markdown]
-# Sprites is where the reduced run falls short. The paper shows one action for each mechanism and a change of colour along each shared coordinate. We find the colours but not the actions. Our mechanisms have a purity of only {glue:text}`sprites_icm:.2f` for the action (k-means: {glue:text}`sprites_kmeans:.2f`), and the longer, wider run in the table does no better. That says little about the model, since each saw about as many images as one of the paper's 200 epochs, or fewer.
+# **Our reduced run finds neither.** Its purity for the action is {glue:text}`sprites_icm:.2f`, and that of k-means {glue:text}`sprites_kmeans:.2f`. The mechanisms follow the direction that a character faces, with a purity of {glue:text}`direction:.2f`, more than its motion, with {glue:text}`motion:.2f`. Both failures are ones that we met above. As in the full run on MNIST, purity peaks early, here at {glue:text}`sprites_peak:.2f` on validation images, and then falls. As on clothes, $z_T$ goes into faint detail: no shared coordinate changes the pixels by more than {glue:text}`on_sprites:.0%` of what the own one does. The networks are far narrower than the paper's, so this does not show that its settings would fail.
 #
+# Is the second encoder needed? We train again without it. The table gives the mechanisms' normalised mutual information with the action, and with the part of the outfit that they follow most. If appendix B.1 is right, the second rises when that encoder goes.
+
+# %%
+chapter.table("mechanisms/greyscale")
+
+# %% [markdown]
 # ## How many mechanisms?
 #
 # Appendix B.4 advises training with some $K$, looking at the traversals, and raising $K$ until each row shows one kind of thing. Too many mechanisms should do no harm, and too few should show as a row that changes identity.
@@ -345,7 +364,6 @@ chapter.guard(
         "The warm start is purer than ICM alone.": found["both_purity"] > found["cold_purity"],
         "Every method with the guesses is about as robust.": max(guided) - min(guided) < 0.03,
         "They lead the VAE without guesses by far.": min(guided) > found["unguided_shifted"] + 0.1,
-        "ICM does not beat k-means on Sprites.": found["sprites_icm"] <= found["sprites_kmeans"],
     }
 )
 
@@ -412,6 +430,7 @@ chapter.figure(show.traversals(few), records=[few])
 # - From random weights, its objective sorts MNIST with a purity of {glue:text}`mnist_icm:.2f` in our reduced runs, against {glue:text}`mnist_kmeans:.2f` for k-means.
 # - Our one run at the paper's settings peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`full_purity:.2f` on test images. Its encoder gives too many real digits to one mechanism.
 # - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
-# - On digits, shared coordinates follow slant and width, as mixtures that the objective cannot tell apart. On clothes they hardly change the image.
+# - On digits, shared coordinates follow slant and width, as mixtures that the objective cannot tell apart. On clothes and sprites they hardly change the image.
+# - On Sprites, our reduced run does not find one action for each mechanism.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

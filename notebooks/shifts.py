@@ -120,7 +120,7 @@ search = chapter.load("mechanisms/search")
 chapter.figure(show.search(search), records=[search])
 
 # %% [markdown]
-# Each baseline draws as many real images as ICM does. To see whether that is enough, we train each on MNIST for a quarter as long, and for twice as long. Doubling changes its validation accuracy under shift by {glue:text}`longer`, for the VAE, the β-VAE and Ada-GVAE.
+# Each baseline draws as many real images as ICM does. To see whether that is enough, we train each on MNIST for a quarter as long, and for twice as long. Doubling changes its validation accuracy under shift by {glue:text}`longer`, for the VAE, the β-VAE and Ada-GVAE. That is little, but as much as the smallest leads that we count for ICM.
 
 # %% tags=["hide-output"]
 chapter.table("mechanisms/length")
@@ -128,6 +128,7 @@ chapter.table("mechanisms/length")
 # %% tags=["remove-cell"]
 longer = summaries.doubling_gains(chapter.load("mechanisms/length"))
 chapter.glue(longer=", ".join(f"{gain:+.2f}" for gain in longer))
+chapter.guard({"Doubling gains a point or two at most.": 0.01 < max(longer, default=0) < 0.025})
 
 # %% [markdown]
 # ## The paper's shifts
@@ -244,13 +245,14 @@ chapter.guard({"ICM starts lower.": {w for found in starts for w in found.values
 chapter.table("mechanisms/colour")
 
 # %% tags=["remove-cell"]
-cells = chapter.load("mechanisms/colour").frame.query("column == '4 unseen'").set_index("row")
-ours, best = cells["mean"].reindex(["icm"]).item(), cells["mean"].drop("icm", errors="ignore").max()
+colour = chapter.load("mechanisms/colour")
+ours = colour.mean("icm", "4 unseen")
+best = max(colour.mean(row, "4 unseen") for row in UNLABELLED)
 verdict = chapter.sentence("Here ICM has no lead.", ours <= best)
 chapter.glue(colour_icm=ours, colour_best=best, colour_verdict=verdict)
 
 # %% [markdown]
-# {glue:text}`colour_verdict` With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the best baseline. At `laptop` this is one seed of a model that has not finished learning Sprites ({doc}`mechanisms`), so it decides nothing.
+# {glue:text}`colour_verdict` With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the better of the VAE and the β-VAE. At `laptop` this is one seed of a model that {ref}`does not keep colour in its shared coordinates <fig-mechanisms-sprites>`, so it decides nothing.
 #
 # ## What `laptop` changes
 #

@@ -14,8 +14,6 @@ from blockid.paths import project_root
 from blockid.results import store
 from blockid.results.provenance import git
 
-#: Experiments that still ship records made with uncommitted changes. This list only shrinks.
-TO_RECOMPUTE = {"icm", "pixels", "vae"}
 SHIPPED = {path.parent.name for path in store.shipped_store().glob("*/*.json")}
 
 
@@ -39,14 +37,9 @@ def unclean(experiment):
     return {name: commit for name, commit in commits.items() if not is_clean(commit, known)}
 
 
-@pytest.mark.parametrize("experiment", sorted(SHIPPED - TO_RECOMPUTE))
+@pytest.mark.parametrize("experiment", sorted(SHIPPED))
 def test_shipped_records_name_a_clean_commit_of_main(experiment):
     assert not unclean(experiment), "Recompute these from a commit of main; see CONTRIBUTING.md."
-
-
-@pytest.mark.parametrize("experiment", sorted(TO_RECOMPUTE))
-def test_an_experiment_is_excused_only_while_it_needs_to_be(experiment):
-    assert unclean(experiment), f"Remove {experiment} from TO_RECOMPUTE."
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -109,6 +109,13 @@ def test_classes_are_mixed_by_sharing_a_mechanism_and_not_by_their_size():
     assert summaries.most_mixed(record.model_copy(update={"details": {"counts": counts}})) == (1, 2)
 
 
+def test_mechanisms_that_follow_the_direction_are_pure_for_it_and_not_for_the_motion():
+    record = BY_NAME["clusters"].load("laptop").records[0]
+    counts = np.tile(np.eye(3, dtype=int), 3).tolist()
+    found = summaries.action_purities(record.model_copy(update={"details": {"counts": counts}}))
+    assert found == {"motion": 1 / 3, "direction": 1}
+
+
 @pytest.mark.parametrize("colours", [(), (3,)])
 def test_a_shared_effect_compares_the_ends_of_the_strongest_traversals(colours):
     result = BY_NAME["clusters"].load("laptop")

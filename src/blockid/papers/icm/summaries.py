@@ -21,6 +21,7 @@ from blockid.results.record import Record
 
 __all__ = [
     "STAGES",
+    "action_purities",
     "best_measure",
     "by_shift",
     "chosen_coordinates",
@@ -134,6 +135,15 @@ def most_mixed(record: Record | None) -> tuple[int, int] | None:
     overlap = np.triu(np.minimum(counts[:, :, None], counts[:, None, :]).sum(axis=0), 1)
     first, second = np.unravel_index(overlap.argmax(), overlap.shape)
     return int(first), int(second)
+
+
+def action_purities(record: Record | None) -> dict[str, float]:
+    """The purity of a run on Sprites for each half of an action: its motion, and its direction."""
+    if record is None:
+        return dict.fromkeys(("motion", "direction"), math.nan)
+    counts = np.reshape(record.details["counts"], (-1, 3, 3))
+    halves = {"motion": counts.sum(axis=2), "direction": counts.sum(axis=1)}
+    return {name: float(n.max(axis=1).sum() / n.sum()) for name, n in halves.items()}
 
 
 def shared_effects(result: TableResult, row: str) -> list[float]:

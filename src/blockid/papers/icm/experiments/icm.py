@@ -237,6 +237,8 @@ _LAPTOP = {
     "critic_speed": 0.5,
 }
 _LAPTOP_CHANGES: dict[str, dict[str, Any]] = {
+    # Shorter trials on validation images did not find the actions with twice the width, more
+    # weight decay, a constant rate, or the paper's first weights and decay.
     "sprites": {"width": 8, "batch_size": 32, "warm_images": 5000},
     "glyphs": {"width": 8, "hidden": 64, "batch_size": 32, "steps": 3000},
 }
