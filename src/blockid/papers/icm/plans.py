@@ -68,14 +68,14 @@ def _seeds(profile: str) -> range:
 
 
 def _trimmed(profile: str, jobs: list[Job]) -> list[Job]:
-    """At ``laptop`` the dearest runs, those on raw pixels or on Sprites, have a single seed."""
+    """At ``laptop`` the dearest runs have fewer seeds: one on raw pixels, and two on Sprites."""
 
-    def dear(job: Job) -> bool:
-        return (
-            job.experiment is pixels.EXPERIMENT or job.config.model_dump()["dataset"] == "sprites"
-        )
+    def seeds(job: Job) -> int:
+        if job.experiment is pixels.EXPERIMENT:
+            return 1
+        return 2 if job.config.model_dump()["dataset"] == "sprites" else 3
 
-    return [job for job in jobs if profile != "laptop" or job.config.seed == 0 or not dear(job)]
+    return [job for job in jobs if profile != "laptop" or job.config.seed < seeds(job)]
 
 
 def _datasets(profile: str, *names: str) -> tuple[str, ...]:
@@ -155,11 +155,12 @@ def greyscale_jobs(profile: str) -> list[Job]:
         "two encoders": {},
         "colour encoder only": {"grey_encoder": False, "shifts": ()},
     }
-    return [
+    jobs = [
         _job(profile, "icm", row, dataset="sprites", seed=seed, **changes)
-        for seed in range({"smoke": 0, "laptop": 2, "paper": 3}[profile])
+        for seed in (_seeds(profile) if profile != "smoke" else ())
         for row, changes in rows.items()
     ]
+    return _trimmed(profile, jobs)
 
 
 def _laptop(profile: str, **changes: Any) -> dict[str, Any]:
