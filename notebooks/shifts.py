@@ -77,7 +77,7 @@ for name, rivals in {"plain": UNLABELLED, "ada": ("ada-gvae",)}.items():
 chapter.glue(full_count=len(leads))
 
 # %% [markdown]
-# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, with leads from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f`. It is more accurate than Ada-GVAE under {glue:text}`ada_ahead`, with leads from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f`. One seed decides nothing by our rule, so the {doc}`scoreboard <scoreboard>` does not count it. These are the distances:
+# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, with leads from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f`. It is more accurate than Ada-GVAE under {glue:text}`ada_ahead`, with leads from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f`. One seed decides nothing by our rule, so its line on the {doc}`scoreboard <scoreboard>` is inconclusive. These are the distances:
 
 # %% tags=["hide-output"]
 chapter.table("mechanisms/paper-distance")
@@ -252,7 +252,7 @@ verdict = chapter.sentence("Here ICM has no lead.", ours <= best)
 chapter.glue(colour_icm=ours, colour_best=best, colour_verdict=verdict)
 
 # %% [markdown]
-# {glue:text}`colour_verdict` With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the better of the VAE and the β-VAE. At `laptop` this is one seed of a model that {ref}`does not keep colour in its shared coordinates <fig-mechanisms-sprites>`, so it decides nothing.
+# {glue:text}`colour_verdict` With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the better of the VAE and the β-VAE. At `laptop` this is a reduced model that {ref}`does not keep colour in its shared coordinates <fig-mechanisms-sprites>`, as the paper's does.
 #
 # ## What `laptop` changes
 #

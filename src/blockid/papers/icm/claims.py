@@ -181,7 +181,18 @@ _TOLERANCE = located(
     ),
 )
 
-CLAIMS = [*_IMPLEMENTATION, *ABLATION, _EQUAL_COUNT, ACTIONS, *FIGURE_9, *_TOLERANCE]
+_FULL_SIZE = Claim(
+    "With the paper's large networks, ICM's code keeps a classifier more accurate than a VAE's or "
+    "β-VAE's as digits rotate.",
+    ("mechanisms/paper-shifted",),
+    "lead in accuracy under shift over the better of the two, which train for fewer epochs",
+    lambda t: _least_lead(t, ["rotation (paper's)"]),
+    at_least=0.01,
+    where="appendix C.3",
+    place="shifts#with-the-paper-s-networks",
+)
+
+CLAIMS = [*_IMPLEMENTATION, *ABLATION, _EQUAL_COUNT, ACTIONS, *FIGURE_9, _FULL_SIZE, *_TOLERANCE]
 
 UNTESTED = [
     Untested(
