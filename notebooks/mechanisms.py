@@ -293,21 +293,30 @@ chapter.glue(**halves, sprites_peak=course["peak_purity"], on_sprites=on_sprites
 chapter.guard(
     {
         "ICM does not beat k-means on Sprites.": found["sprites_icm"] <= found["sprites_kmeans"],
-        "It follows direction more than motion.": halves["direction"] > halves["motion"] + 0.1,
+        "Seed 0 follows direction over motion.": halves["direction"] > halves["motion"] + 0.1,
         "It ends far below its peak there.": course["last_purity"] < course["peak_purity"] - 0.1,
         "Shared coordinates hardly change a sprite.": on_sprites < 0.3,
     }
 )
 
 # %% [markdown]
-# **Our reduced run finds neither.** Its purity for the action is {glue:text}`sprites_icm:.2f`, and that of k-means {glue:text}`sprites_kmeans:.2f`. The mechanisms follow the direction that a character faces, with a purity of {glue:text}`direction:.2f`, more than its motion, with {glue:text}`motion:.2f`. Both failures are ones that we met above. As in the full run on MNIST, purity peaks early, here at {glue:text}`sprites_peak:.2f` on validation images, and then falls. As on clothes, $z_T$ goes into faint detail: no shared coordinate changes the pixels by more than {glue:text}`on_sprites:.0%` of what the own one does. The networks are far narrower than the paper's, so this does not show that its settings would fail.
+# **Our reduced runs find neither.** Their purity for the action is {glue:text}`sprites_icm:.2f`, and that of k-means {glue:text}`sprites_kmeans:.2f`. In seed 0, the mechanisms follow the direction that a character faces, with a purity of {glue:text}`direction:.2f`, more than its motion, with {glue:text}`motion:.2f`. That seed repeats the course of the full run on MNIST: purity peaks early, at {glue:text}`sprites_peak:.2f` on validation images, and then falls. And as on clothes, $z_T$ goes into faint detail. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_sprites:.0%` of what the own one does. The networks are far narrower than the paper's, so this does not show that its settings would fail.
 #
 # Is the second encoder needed? We train again without it. The table gives the mechanisms' normalised mutual information with the action, and with the part of the outfit that they follow most. If appendix B.1 is right, the second rises when that encoder goes.
 
 # %%
 chapter.table("mechanisms/greyscale")
 
+# %% tags=["remove-input"]
+encoders = chapter.load("mechanisms/greyscale")
+rises = summaries.seed_leads(encoders, "outfit", "colour encoder only", "two encoders")
+rise = max(rises, default=math.nan)
+chapter.glue(rise=rise)
+chapter.guard({"Without the second encoder, mechanisms hardly follow the outfit more.": rise < 0.1})
+
 # %% [markdown]
+# It rises by {glue:text}`rise:.2f` at most, on a scale from zero to one. At this size, the mechanisms do not divide the characters by colour even when they can see it.
+#
 # ## How many mechanisms?
 #
 # Appendix B.4 advises training with some $K$, looking at the traversals, and raising $K$ until each row shows one kind of thing. Too many mechanisms should do no harm, and too few should show as a row that changes identity.
@@ -431,6 +440,6 @@ chapter.figure(show.traversals(few), records=[few])
 # - Our one run at the paper's settings peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`full_purity:.2f` on test images. Its encoder gives too many real digits to one mechanism.
 # - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
 # - On digits, shared coordinates follow slant and width, as mixtures that the objective cannot tell apart. On clothes and sprites they hardly change the image.
-# - On Sprites, our reduced run does not find one action for each mechanism.
+# - On Sprites, our reduced runs do not find one action for each mechanism.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.
