@@ -315,7 +315,7 @@ chapter.glue(rise=rise)
 chapter.guard({"Without the second encoder, mechanisms hardly follow the outfit more.": rise < 0.1})
 
 # %% [markdown]
-# It rises by {glue:text}`rise:.2f` at most, on a scale from zero to one. At this size, the mechanisms do not divide the characters by colour even when they can see it.
+# It rises by {glue:text}`rise:.2f` at most, on a scale from zero to one. At this size, the mechanisms hardly sort real characters by their outfits, even when they can see the colours.
 #
 # ## How many mechanisms?
 #

@@ -18,6 +18,9 @@ from blockid.experiments.paper import STAND_IN, Exhibit, Rule, Topic, papers
 from blockid.experiments.registry import get_table
 from blockid.papers import content_style, icm
 from blockid.papers.content_style.agreement import beside_baselines
+from blockid.papers.icm import ranking
+from blockid.papers.icm.claims import ABLATION, ACTIONS
+from blockid.papers.icm.plans import UNLABELLED
 from blockid.paths import project_root
 from blockid.results import published
 from blockid.theory import checks
@@ -272,8 +275,20 @@ def test_the_readme_gives_the_rules_figures_beside_both_baselines():
     for name, one in found.items():
         assert f"| {name} | {one.mean_error:.2f} | {one.far} of {one.cells} |" in readme
     assert ("does not meet that rule" in readme) == (not found["ours"].holds)
-    warm = any(line.evidence == "another method" for line in lines())
-    assert ("do not test that paper's claims" in readme) == warm
+
+
+def test_the_readme_says_of_icm_what_its_records_do():
+    small = [
+        word
+        for name in ("shifted", "shifted-pixel")
+        for word in ranking.standings(load(f"mechanisms/{name}"), UNLABELLED).values()
+    ]
+    large = [x for (x,) in ranking.leads(load("mechanisms/paper-shifted"), UNLABELLED).values()]
+    assert 0 < small.count("ahead") < len(small) / 2
+    assert sum(lead >= 0.01 for lead in large) > len(large) / 2
+    found = [assessment.assess(claim, load).status for claim in (ABLATION[0], ACTIONS)]
+    assert found == ["holds", "differs"]
+    assert not any(line.evidence == "another method" for line in lines())
 
 
 def test_the_front_page_pastes_in_the_panels_that_the_scoreboard_shows():
