@@ -268,16 +268,17 @@ chapter.frame(summaries.dataset_changes(vae.EXPERIMENT))
 chapter.table("mechanisms/frozen")
 
 # %% tags=["remove-cell"]
-gains = {}
-for row in ("icm", "vae"):
-    frozen = chapter.load("mechanisms/frozen").mean(row, "10% drop")
-    retrained = latent["10%"].mean(row, "mnist:thickness")
-    chapter.glue(**{f"frozen_{row}": frozen, f"retrained_{row}": retrained})
-    gains[row] = frozen - retrained
-chapter.glue(shortcut=chapter.sentence("The shortcut favours ICM.", gains["icm"] > gains["vae"]))
+frozen = {row: chapter.load("mechanisms/frozen").mean(row, "10% drop") for row in ("icm", "vae")}
+retrained = {row: latent["10%"].mean(row, "mnist:thickness") for row in frozen}
+for row in frozen:
+    chapter.glue(**{f"frozen_{row}": frozen[row], f"retrained_{row}": retrained[row]})
+flatters = all(frozen[row] > retrained[row] for row in frozen)
+ordered = all(distance["icm"] < distance["vae"] for distance in (frozen, retrained))
+shortcut = "On average the shortcut flatters both ICM and the VAE, and leaves the VAE ahead."
+chapter.glue(shortcut=chapter.sentence(shortcut, flatters and ordered))
 
 # %% [markdown]
-# {glue:text}`shortcut` For a 10% drop, ICM's distance is at least {glue:text}`frozen_icm:.2f` with an encoder that has seen every thickness, and {glue:text}`retrained_icm:.2f` with one that has not. The VAE's are {glue:text}`frozen_vae:.2f` and {glue:text}`retrained_vae:.2f`. We have not measured what retraining does to the other columns.
+# {glue:text}`shortcut` For a 10% drop, ICM's distance is {glue:text}`frozen_icm:.2f` with an encoder that has seen every thickness, and {glue:text}`retrained_icm:.2f` with one that has not. The VAE's are {glue:text}`frozen_vae:.2f` and {glue:text}`retrained_vae:.2f`. We have not measured what retraining does to the other columns.
 #
 # ## Exercises
 #
