@@ -77,9 +77,9 @@ for name, rivals in {"plain": UNLABELLED, "ada": ("ada-gvae",)}.items():
 chapter.glue(full_count=len(leads))
 
 # %% [markdown]
-# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, with leads from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f`. It is more accurate than Ada-GVAE under {glue:text}`ada_ahead`, with leads from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f`. One seed decides nothing by our rule, so its line on the {doc}`scoreboard <scoreboard>` is inconclusive. These are the distances:
+# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, and than Ada-GVAE under {glue:text}`ada_ahead`. Over all of them, its lead runs from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f` against the first two, and from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f` against the third. One seed decides nothing by our rule, so its line on the {doc}`scoreboard <scoreboard>` is inconclusive. These are the distances:
 
-# %% tags=["hide-output"]
+# %% about="the distances" tags=["hide-output"]
 chapter.table("mechanisms/paper-distance")
 
 # %% [markdown]
@@ -115,14 +115,14 @@ chapter.figure(show.live_curves(live), records=live.values())
 #
 # The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values, first $\beta$ and then the size, with a seed that no result uses. As in the appendix, the winner is the most robust: it has the best mean accuracy under the neutral shifts, on validation images. At `laptop` these runs take a quarter of the usual steps. ICM's settings were chosen by purity, and never by accuracy under shift, so the search favours the baselines.
 
-# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "The largest values of β cost accuracy, most of all on digits. The size of the code matters less. Solid lines are accuracy under shift, which decides; dashed lines are accuracy inside the training range. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}} tags=["hide-output"]
+# %% about="the search" mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "The largest values of β cost accuracy, most of all on digits. The size of the code matters less. Solid lines are accuracy under shift, which decides; dashed lines are accuracy inside the training range. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}} tags=["hide-output"]
 search = chapter.load("mechanisms/search")
 chapter.figure(show.search(search), records=[search])
 
 # %% [markdown]
-# Each baseline draws as many real images as ICM does. To see whether that is enough, we train each on MNIST for a quarter as long, and for twice as long. Doubling changes its validation accuracy under shift by {glue:text}`longer`, for the VAE, the β-VAE and Ada-GVAE. That is little, but as much as the smallest leads that we count for ICM.
+# Each baseline draws as many real images as ICM does. To see whether that is enough, we train each on MNIST for a quarter as long, and for twice as long. Doubling changes its validation accuracy under shift by {glue:text}`longer`, for the VAE, the β-VAE and Ada-GVAE. That is little, but as much as the point of accuracy that we count as a lead.
 
-# %% tags=["hide-output"]
+# %% about="the lengths of training" tags=["hide-output"]
 chapter.table("mechanisms/length")
 
 # %% tags=["remove-cell"]
@@ -142,7 +142,7 @@ chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]]
 # %% [markdown]
 # The names are approximate on digits. On clothes, where our shared coordinates {ref}`hardly change the image <fig-mechanisms-fashion>`, the chosen one correlates with darkness or width by {glue:text}`clothes:.2f` at most. **That column is not the paper's shift in darkness and width**, and the neutral shifts below are the better guide. This is the absolute correlation of each chosen coordinate with every measure:
 
-# %% tags=["hide-output"]
+# %% about="the correlations" tags=["hide-output"]
 chosen = summaries.chosen_coordinates(latent["10%"])
 chapter.frame(chosen, [latent["10%"]])
 
@@ -151,7 +151,10 @@ clothes = chosen.filter(like="fashion", axis=0).reindex(columns=["darkness", "wi
 chapter.glue(clothes=clothes)
 chapter.guard({"The coordinate for clothes follows neither darkness nor width.": clothes < 0.2})
 
-# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop these are reduced runs. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}} tags=["hide-output"]
+# %% [markdown]
+# The paper's Figure 9 follows the rotation shift alone. Ours is folded, and the open figure shows all four shifts.
+
+# %% about="our Figure 9" mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop these are reduced runs. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}} tags=["hide-output"]
 chapter.figure(show.detail(latent["10%"], "latent:rotation"), records=[latent["10%"]])
 
 # %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. The lines fall with distance on digits, and stay level on clothes."}, "figure": {"caption": "Accuracy under the paper's four shifts. At laptop these are reduced runs.", "name": "fig-shifts-latent"}}
@@ -160,7 +163,7 @@ chapter.figure(show.curves(latent["10%"], "latent"), records=[latent["10%"]])
 # %% [markdown]
 # Tables 4 to 6 reduce each curve to three distances. Our cells are means over seeds; the published ones are the best of three runs.
 
-# %% tags=["hide-output"]
+# %% about="Tables 4 to 6" tags=["hide-output"]
 chapter.table("mechanisms/table-4")
 chapter.table("mechanisms/table-5")
 chapter.table("mechanisms/table-6")
@@ -168,21 +171,21 @@ chapter.table("mechanisms/table-6")
 # %% [markdown]
 # Next is the order of the four methods in each cell, ours beside the paper's. Here ICM's rivals include Ada-GVAE.
 
-# %% tags=["hide-output"]
+# %% about="the orders" tags=["hide-output"]
 chapter.frame(ranking.ranking(latent), latent.values())
 
 # %% [markdown]
 # The published tables have an exception of their own, which the paper's text passes over: in Table 6, under rotation, two baselines beat ICM and the third ties with it. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
 
-# %% tags=["hide-output"]
+# %% about="the best seeds" tags=["hide-output"]
 chapter.frame(ranking.best_of_seeds(latent), latent.values())
 
 # %% [markdown]
 # ## Neutral shifts
 #
-# The paper's test is set by one of the contestants. Its shift runs exactly along an axis of ICM's code, and at some angle to the axes of every other code. A fair test takes $s$ from the pixels ({py:mod}`blockid.papers.icm.evaluation.morphometry`). We standardise each measure within each class, so that cutting at zero leaves the mix of classes about as it was.
+# The paper's test is set by one of the contestants. Its shift runs exactly along an axis of ICM's code, and at some angle to the axes of every other code. A fair test takes $s$ from the pixels ({py:mod}`blockid.papers.icm.evaluation.morphometry`). We standardise each measure within each class, so that cutting at zero leaves the mix of classes about as it was. {glue:text}`home`
 
-# %% mystnb={"image": {"alt": "Five grids of real images ordered by measured thickness, width, slant and darkness. Each measure changes clearly from left to right."}, "figure": {"caption": "Measures of the pixels order real images with no help from a model. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-pixel-conditions"}} tags=["hide-output"]
+# %% about="the sorted images" mystnb={"image": {"alt": "Five grids of real images ordered by measured thickness, width, slant and darkness. Each measure changes clearly from left to right."}, "figure": {"caption": "Measures of the pixels order real images with no help from a model. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-pixel-conditions"}} tags=["hide-output"]
 pixel = {
     f"{p}%": chapter.load(f"mechanisms/table-{n}-pixel") for n, p in ((4, 10), (5, 20), (6, 40))
 }
@@ -194,7 +197,7 @@ chapter.figure(show.curves(pixel["10%"], "pixel"), records=[pixel["10%"]])
 # %% [markdown]
 # The same three tables of distances, and the order of the methods in them:
 
-# %% tags=["hide-output"]
+# %% about="the neutral distances" tags=["hide-output"]
 chapter.table("mechanisms/table-4-pixel")
 chapter.table("mechanisms/table-5-pixel")
 chapter.table("mechanisms/table-6-pixel")
@@ -205,14 +208,14 @@ chapter.frame(ranking.ranking(pixel), pixel.values())
 #
 # Equation {eq}`eq-shifts-distance` measures each method against its own starting point. A classifier that guesses has nothing to lose, and gets the greatest distance of all. So the distances must be read beside $a_0$, and beside the accuracy that is left under shift. First for the paper's shifts:
 
-# %% tags=["hide-output"]
+# %% about="the accuracies" tags=["hide-output"]
 chapter.table("mechanisms/in-range")
 chapter.table("mechanisms/shifted")
 
 # %% [markdown]
 # And for the neutral ones:
 
-# %% tags=["hide-output"]
+# %% about="the neutral accuracies" tags=["hide-output"]
 chapter.table("mechanisms/in-range-pixel")
 chapter.table("mechanisms/shifted-pixel")
 
@@ -229,6 +232,9 @@ chapter.glue(
     ada_accuracy=ranking.standing(list(accuracy.values()), ["ada-gvae"]),
     answer=ranking.answer([*reach.values(), *accuracy.values()], UNLABELLED),
 )
+own, neutral = (ranking.standings(table, UNLABELLED).values() for table in accuracy.values())
+home = "Our reduced runs show no home advantage: only neutral shifts put ICM ahead in accuracy."
+chapter.glue(home=chapter.sentence(home, "ahead" in neutral and "ahead" not in own))
 
 # %% tags=["remove-input"]
 starts = [ranking.standings(table, UNLABELLED) for table in compared["start"]]
@@ -241,7 +247,7 @@ chapter.guard({"ICM starts lower.": {w for found in starts for w in found.values
 #
 # Appendix B.5 shifts the colours of Sprites, for the classifier alone, and reports no split and no scores. We train the trees to name the action of characters who wear only the first three of the six variants of body, trousers, top and hair. Test characters are grouped by how many of the four are new. ICM is handed a greyscale view for its mechanisms, so we give each baseline a greyscale twin.
 
-# %% tags=["hide-output"]
+# %% about="the colour shift" tags=["hide-output"]
 chapter.table("mechanisms/colour")
 
 # %% tags=["remove-cell"]
@@ -258,13 +264,13 @@ chapter.glue(colour_icm=ours, colour_best=best, colour_verdict=verdict)
 #
 # ICM's changes are in {doc}`mechanisms`. The baselines get the same networks, images and trees as ICM, and as many passes over the images:
 
-# %% tags=["hide-output"]
+# %% about="the changes" tags=["hide-output"]
 chapter.frame(summaries.dataset_changes(vae.EXPERIMENT))
 
 # %% [markdown]
 # The appendix implies that the encoder, too, learns only from the training range. The `paper` {term}`profile` retrains every method for each direction of each shift. `laptop` does so for the paper's thickness shift. For the other shifts it restricts only the classifier, so the encoder has seen images like the test ones. To judge that shortcut, compare this table with the thickness columns of Tables 4 to 6.
 
-# %% tags=["hide-output"]
+# %% about="the shortcut's distances" tags=["hide-output"]
 chapter.table("mechanisms/frozen")
 
 # %% tags=["remove-cell"]

@@ -39,3 +39,12 @@ def test_tags_and_solutions_overrule_the_rule(project):
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     folded = ["hide-input" in cell.metadata.get("tags", ()) for cell in code]
     assert folded == [True, True, False, False, True]
+
+
+def test_a_folded_result_is_named(project):
+    project.chapter("demo", 'x = 1\n\n# %% about="Table 4" tags=["hide-output"]\nchapter.table(x)')
+    notebook = find_chapters(project.root)[0].notebook()
+    fold_plumbing(notebook)
+    unnamed, named = (cell.metadata for cell in notebook.cells[-2:])
+    assert named["mystnb"]["code_prompt_show"] == "Show Table 4 ({type})"
+    assert "mystnb" not in unnamed

@@ -55,16 +55,18 @@ def with_solutions_marked(cells: Iterable[NotebookNode]) -> Iterator[tuple[Noteb
 def fold_plumbing(notebook: NotebookNode) -> None:
     """Tag the parameters and the plumbing ``hide-input``, unless a tag already decides.
 
-    A solution's code is left alone, since the whole solution is folded.
+    A solution's code is left alone, since the whole solution is folded. A cell's ``about``
+    names what its folds hold.
     """
     for cell, in_solution in with_solutions_marked(notebook.cells):
         tags = cell.metadata.get("tags", [])
         if cell.cell_type != "code" or in_solution:
             continue
         prompt = next((_PROMPTS[tag] for tag in tags if tag in _PROMPTS), None)
-        if prompt:
+        about = cell.metadata.get("about")
+        if name := prompt or (about and f"{about} ({{type}})"):
             cell.metadata.setdefault("mystnb", {}).update(
-                code_prompt_show=f"Show {prompt}", code_prompt_hide=f"Hide {prompt}"
+                code_prompt_show=f"Show {name}", code_prompt_hide=f"Hide {name}"
             )
         if _DECIDED.isdisjoint(tags) and (prompt or is_plumbing(cell.source)):
             cell.metadata["tags"] = [*tags, "hide-input"]

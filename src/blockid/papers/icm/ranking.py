@@ -119,8 +119,8 @@ def standing(results: Sequence[TableResult], rivals: Sequence[str] = BASELINES) 
     if not found:
         return "not compared, for want of records"
     if found.count("ahead") == len(found):
-        return f"ahead in all {len(found)} cells"
-    parts = [f"ahead in {found.count('ahead') or 'none'} of {len(found)} cells"]
+        return f"ahead in all {len(found)} cases"
+    parts = [f"ahead in {found.count('ahead') or 'none'} of {len(found)} cases"]
     words = [word for word in ("behind", "undecided", _UNRANKED) if word in found]
     parts += [f"{word} in {found.count(word)}" for word in words]
     return f"{', '.join(parts[:-1])} and {parts[-1]}"

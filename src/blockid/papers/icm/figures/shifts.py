@@ -191,7 +191,7 @@ def _search_line(axes: Axes, runs: pd.DataFrame, setting: str, method: str, used
 def conditions(result: TableResult, kind: str) -> Figure:
     """Real images along each shift of one kind, for the first seed."""
     grids = {
-        f"{record.config['dataset']}: {shift.partition(':')[2]}": grid
+        shift_name(f"{record.config['dataset']}:{shift.partition(':')[2]}"): grid
         for record in references(result)
         for shift, grid in record.arrays("examples.npz").items()
         if record.seed == 0 and shift.startswith(kind)
