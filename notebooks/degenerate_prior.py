@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Does the prior have to be degenerate?
 #
-# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** {glue:text}`answer` The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. And the mixture is already behind on ordinary 4s and 9s, before any shift. At `laptop` these are reduced runs of the paper's objective.
+# **Is it the {term}`degenerate prior`, with a private block for each mechanism, that makes ICM's code robust?** {glue:text}`answer` The paper swaps that prior for an ordinary Gaussian mixture, and a classifier's accuracy on unusual 4s and 9s falls from a published {glue:text}`published_degenerate:.2%` to {glue:text}`published_mixture:.2%`. We measure {glue:text}`degenerate:.1%` and {glue:text}`mixture:.1%`. But the swap also cuts the number of mechanisms from 15 to 3. A degenerate prior with three mechanisms, the control that separates the two changes, scores {glue:text}`control:.1%`. And the mixture is already behind on ordinary 4s and 9s, before any shift. Whether it also falls faster, as the paper says, depends on the seed. At `laptop` these are reduced runs of the paper's objective.
 #
 # This is appendix C.1 of {cite:t}`wang2022`. Read {doc}`mechanisms` and the protocol in {doc}`shifts` first. The notebook trains two small models in about twenty seconds.
 
@@ -84,7 +84,7 @@ chapter.guard({"The mixture's pixels vary about as much.": abs(variety[0] - vari
 # %% [markdown]
 # ## Four against nine
 #
-# The task is to tell a 4 from a 9. An image's score $s$ is the coordinate of $\hat z_G$ that belongs to its own mechanism, in the degenerate model with 15 mechanisms. The paper calls it the digit's style. The paper's trees train on $|s| \le 1$, and are tested in bands of width 0.1 from there to 3, with both signs pooled. The score is not standardised. Our narrow encoders give real images a smaller spread than the prior's, which would leave almost none outside that range. So `laptop` trains on $|s| \le$ {glue:text}`edge:.1f`. The outer bands are empty, and we average over those that hold at least 30 images.
+# The task is to tell a 4 from a 9. An image's score $s$ is the coordinate of $\hat z_G$ that belongs to its own mechanism, in the same seed's degenerate model of {doc}`mechanisms`, which has 15 mechanisms and trains for all its steps. The paper calls it the digit's style. The paper's trees train on $|s| \le 1$, and are tested in bands of width 0.1 from there to 3, with both signs pooled. The score is not standardised. Our narrow encoders give real images a smaller spread than the prior's, which would leave almost none outside that range. So `laptop` trains on $|s| \le$ {glue:text}`edge:.1f`. The outer bands are empty, and we average over those that hold at least 30 images.
 #
 # The appendix admits an image to training if the coordinate of the 4 *or* that of the 9 is in range. Read literally, that admits nearly every image, since an inactive coordinate is close to zero. We use each image's own mechanism.
 
@@ -97,15 +97,19 @@ chapter.table("mechanisms/ablation")
 # %% tags=["remove-cell"]
 degenerate, mixture, control = (ablation.mean(row, "accuracy") for row in rows)
 leads = summaries.seed_leads(ablation, "accuracy", "degenerate, K = 3", "non-degenerate")
-unsettled = min(leads, default=0) < 0 < max(leads, default=0)
+counts = summaries.seed_leads(ablation, "accuracy", "degenerate", "degenerate, K = 3")
+unsettled = all(min(found, default=0) < 0 < max(found, default=0) for found in (leads, counts))
 inside = {row: ablation.mean(row, "in_range") for row in rows}
 head_start = inside["degenerate"] - inside["non-degenerate"]
 papers_leads = summaries.seed_leads(ablation, "accuracy", "degenerate", "non-degenerate")
+starts = summaries.seed_leads(ablation, "in_range", "degenerate", "non-degenerate")
+faster = [lead - start for lead, start in zip(papers_leads, starts, strict=True)] or [0]
 baselines = {row: ablation.mean(row, "accuracy") for row in ("vae", "pixels")}
 edge = ablation.table.plan(chapter.profile)[0].config.style_range
 chapter.guard(
     {
         "The paper's comparison goes its way in every seed.": min(papers_leads, default=0) > 0.01,
+        "The seeds disagree on which falls faster.": min(faster) < 0 < max(faster),
         "Most of the lead is there before any shift.": head_start > (degenerate - mixture) / 2,
         "Accuracy changes little under this shift.": all(
             abs(inside[row] - ablation.mean(row, "accuracy")) < 0.05 for row in rows
@@ -114,9 +118,10 @@ chapter.guard(
     }
 )
 chapter.glue(
-    answer=chapter.sentence("Our runs repeat the paper's result, but cannot show why.", unsettled),
-    split=chapter.sentence("The seeds disagree on its sign.", unsettled),
+    answer=chapter.sentence("Our runs repeat the paper's gap, but cannot show why.", unsettled),
+    split=chapter.sentence("The seeds disagree on the sign of each.", unsettled),
     by_seed=", ".join(f"{100 * lead:+.1f}" for lead in leads),
+    count_by_seed=", ".join(f"{100 * lead:+.1f}" for lead in counts),
     degenerate=degenerate,
     mixture=mixture,
     control=control,
@@ -135,7 +140,7 @@ chapter.glue(
 # %% [markdown]
 # The paper's comparison goes its way in every seed, by {glue:text}`lead:.1f` points on average. The control splits that lead in two. Going from 3 mechanisms to 15 under the degenerate prior changes accuracy by {glue:text}`from_count:+.1f` points. Going from the mixture to the degenerate prior at 3 mechanisms changes it by {glue:text}`from_prior:+.1f` points.
 #
-# Seed by seed, the second number is {glue:text}`by_seed`. {glue:text}`split` With three mechanisms for ten digits, 4 and 9 are likely to share one, and the trees must then tell them apart from a few continuous coordinates. Neither prior is needed for this task: a plain VAE scores {glue:text}`plain:.1%` and raw pixels {glue:text}`pixels:.1%`, both above every ICM.
+# Seed by seed, the first number is {glue:text}`count_by_seed` and the second {glue:text}`by_seed`. {glue:text}`split` With three mechanisms for ten digits, 4 and 9 are likely to share one, and the trees must then tell them apart from a few continuous coordinates. Neither prior is needed for this task: a plain VAE scores {glue:text}`plain:.1%` and raw pixels {glue:text}`pixels:.1%`, both above every ICM.
 #
 # Nor is the lead one of robustness, for the most part. Of its {glue:text}`lead:.1f` points, {glue:text}`head_start:.1f` are there inside the training range. Our shift may simply be too mild to add more. Few 4s and 9s have an extreme score, so the usable bands typically end at $|s|$ = {glue:text}`reach:.1f`, and not at 3. We cannot follow the curves as far as Figure 8(b) does.
 #
@@ -186,6 +191,6 @@ print(f"sampled {error:.3f}, formula {4 / 3 * torch.special.ndtr(torch.tensor(-1
 # ## Recap
 #
 # - The paper's ablation goes its way in our runs, but it changes the prior and the number of mechanisms at once.
-# - The number of mechanisms accounts for {glue:text}`from_count:+.1f` points of accuracy in our runs, and the prior for {glue:text}`from_prior:+.1f`, which is the mean of {glue:text}`by_seed`.
+# - The number of mechanisms accounts for {glue:text}`from_count:+.1f` points of accuracy in our runs, and the prior for {glue:text}`from_prior:+.1f`, on average. {glue:text}`split`
 # - Most of the lead is there before any shift, so it shows a better code more than a more robust one.
 # - An ablation that dropped $z_C$ as well might behave differently. The appendix does not say which the paper ran.

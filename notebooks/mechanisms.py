@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Independent causal mechanisms
 #
-# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Those are reduced runs of the paper's own objective, from random weights. Our one run at the paper's full settings peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`full_purity:.2f` on test images. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Those are reduced runs of the paper's own objective, from random weights. Our one run at the paper's full settings rises to {glue:text}`peak_purity:.2f` on training images, and then falls to {glue:text}`last_purity:.2f`. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
 #
 # This is the model of independent causal mechanisms (ICM) of {cite:t}`wang2022`. It helps to know what a generative adversarial network (GAN) is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
 
@@ -266,7 +266,7 @@ chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 on_clothes = max(summaries.shared_effects(clusters, "fashion-mnist: icm"), default=math.nan)
 on_digits = min(summaries.shared_effects(clusters, "mnist: icm"), default=math.nan)
 unread = fashion.curves["transforming"][-1] if fashion else math.nan
-chapter.glue(on_clothes=on_clothes, on_digits=on_digits, unread=unread)
+chapter.glue(on_clothes=on_clothes, on_digits=on_digits, unread=unread, guess=prior.scale**2)
 chapter.guard(
     {
         "Shared coordinates change digits, and hardly clothes.": on_clothes < 0.3 < 0.6 < on_digits,
@@ -275,7 +275,7 @@ chapter.guard(
 )
 
 # %% [markdown]
-# The paper's Figure 10 has one coordinate for the darkness and width of clothes, and we find none in $z_T$. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. In our reduced runs on MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing would give one. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
+# The paper's Figure 10 has one coordinate for the darkness and width of clothes, and we find none in $z_T$. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. In our reduced runs on MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing zero would give {glue:text}`guess:.2f`. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
 #
 # ### Sprites
 #
@@ -311,11 +311,17 @@ chapter.table("mechanisms/greyscale")
 encoders = chapter.load("mechanisms/greyscale")
 rises = summaries.seed_leads(encoders, "outfit", "colour encoder only", "two encoders")
 rise = max(rises, default=math.nan)
-chapter.glue(rise=rise)
-chapter.guard({"Without the second encoder, mechanisms hardly follow the outfit more.": rise < 0.1})
+falls = summaries.seed_leads(encoders, "action", "two encoders", "colour encoder only")
+chapter.glue(rise=rise, falls=" and ".join(f"{fall:.2f}" for fall in falls))
+chapter.guard(
+    {
+        "Without the second encoder, mechanisms hardly follow the outfit more.": rise < 0.1,
+        "They follow the action less, in each seed.": min(falls, default=0) > 0.05,
+    }
+)
 
 # %% [markdown]
-# It rises by {glue:text}`rise:.2f` at most, on a scale from zero to one. At this size, the mechanisms hardly sort real characters by their outfits, even when they can see the colours.
+# It rises by {glue:text}`rise:.2f` at most, on a scale from zero to one. At this size, the mechanisms hardly sort real characters by their outfits, even when they can see the colours. The second encoder helps all the same: without it, the score for the action falls in each seed, by {glue:text}`falls`.
 #
 # ## How many mechanisms?
 #
@@ -437,7 +443,7 @@ chapter.figure(show.traversals(few), records=[few])
 #
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
 # - From random weights, its objective sorts MNIST with a purity of {glue:text}`mnist_icm:.2f` in our reduced runs, against {glue:text}`mnist_kmeans:.2f` for k-means.
-# - Our one run at the paper's settings peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`full_purity:.2f` on test images. Its encoder gives too many real digits to one mechanism.
+# - Our one run at the paper's settings peaks at {glue:text}`peak_purity:.2f` on training images. It ends at {glue:text}`last_purity:.2f` on those, and {glue:text}`full_purity:.2f` on test images. Its encoder gives too many real digits to one mechanism.
 # - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
 # - On digits, shared coordinates follow slant and width, as mixtures that the objective cannot tell apart. On clothes and sprites they hardly change the image.
 # - On Sprites, our reduced runs do not find one action for each mechanism.

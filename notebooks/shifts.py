@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Robustness under environment shift
 #
-# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare the accuracy of {term}`ICM` with that of the better of two variational autoencoders (VAEs) that, like ICM, see no labels. Under the paper's shifts, which are cut along ICM's own coordinates, it is {glue:text}`latent_accuracy`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_accuracy`. The `laptop` runs train ICM by its own objective, with networks far smaller than the paper's, and mostly let the encoders see the shifted images. Size may matter: in our one seed with the paper's networks, ICM beats both under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts.
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare the accuracy of {term}`ICM` with that of the better of two variational autoencoders (VAEs) that, like ICM, see no labels. Under the paper's shifts of digits, which are cut along ICM's own coordinates, it is {glue:text}`latent_accuracy`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_accuracy`. The `laptop` runs train ICM by its own objective, with networks far smaller than the paper's, and mostly let the encoders see the shifted images. In our one seed with the paper's networks, ICM beats both under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts, but there they are untuned and train for fewer epochs.
 #
 # This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
 
@@ -29,7 +29,7 @@ from blockid.papers.icm import ranking, summaries
 from blockid.papers.icm.experiments import icm, vae
 from blockid.papers.icm.figures import shifts as show
 from blockid.papers.icm.live import SHORT_BASELINE, SHORT_RUN
-from blockid.papers.icm.plans import UNLABELLED
+from blockid.papers.icm.plans import BASELINE_EPOCHS, UNLABELLED
 from blockid.report import notebook
 
 chapter = notebook.start(globals())
@@ -52,13 +52,13 @@ chapter.figure(show.leads(accuracy), records=accuracy.values())
 chapter.frame(ranking.overview(accuracy, reach), accuracy.values())
 
 # %% [markdown]
-# The paper's third baseline, Ada-GVAE, learns from pairs of images. The paper does not say how it pairs them. Ours are two of one class, which is help that ICM lacks, so we show it apart and let it decide no claim. In accuracy against it, ICM is {glue:text}`ada_accuracy`. Give no weight to the paper's shift of Fashion-MNIST: our models have no coordinate that follows it.
+# The paper's third baseline, Ada-GVAE, learns from pairs of images. The paper does not say how it pairs them. Ours are two of one class, which is help that ICM lacks, so we show it apart and let it decide no claim. In accuracy against it, ICM is {glue:text}`ada_accuracy`. Our counts leave out the paper's shift of Fashion-MNIST, since our models have no coordinate that follows it.
 #
 # The rest of the chapter explains the numbers. Its full tables are folded away, and open with a click.
 #
 # ## With the paper's networks
 #
-# Small networks might serve one method worse than another. So we also score {ref}`our one run of ICM at the paper's settings <fig-mechanisms-full>`, beside baselines with the paper's networks, optimiser and 20 dimensions.
+# Small networks might serve one method worse than another. So we also score {ref}`our one run of ICM at the paper's settings <fig-mechanisms-full>`, beside baselines with the paper's networks, optimiser and 20 dimensions. This comparison may favour ICM. The baselines stop after {glue:text}`epochs` of the paper's 200 epochs, and we did not search for their β and size with these networks.
 
 # %%
 chapter.table("mechanisms/paper-shifted")
@@ -74,10 +74,13 @@ for name, rivals in {"plain": UNLABELLED, "ada": ("ada-gvae",)}.items():
             f"{name}_most": max(leads, default=None),
         }
     )
-chapter.glue(full_count=len(leads))
+followed = summaries.chosen_coordinates(full).filter(like="thickness", axis=0)
+thickness = followed.reindex(columns=["thickness"]).max().max()
+chapter.glue(full_count=len(leads), epochs=BASELINE_EPOCHS, full_thickness=thickness)
+chapter.guard({"The full run's coordinate hardly follows thickness.": thickness < 0.2})
 
 # %% [markdown]
-# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, and than Ada-GVAE under {glue:text}`ada_ahead`. Over all of them, its lead runs from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f` against the first two, and from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f` against the third. One seed decides nothing by our rule, so its line on the {doc}`scoreboard <scoreboard>` is inconclusive. These are the distances:
+# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, and than Ada-GVAE under {glue:text}`ada_ahead`. Over all of them, its lead runs from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f` against the first two, and from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f` against the third. The paper's shift in thickness is one in name only here: its coordinate correlates with measured thickness by {glue:text}`full_thickness:.2f`. One seed decides nothing by our rule, so its line on the {doc}`scoreboard <scoreboard>` is inconclusive. These are the distances:
 
 # %% about="the distances" tags=["hide-output"]
 chapter.table("mechanisms/paper-distance")
@@ -140,7 +143,7 @@ latent = {f"{p}%": chapter.load(f"mechanisms/table-{n}") for n, p in ((4, 10), (
 chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]])
 
 # %% [markdown]
-# The names are approximate on digits. On clothes, where our shared coordinates {ref}`hardly change the image <fig-mechanisms-fashion>`, the chosen one correlates with darkness or width by {glue:text}`clothes:.2f` at most. **That column is not the paper's shift in darkness and width**, and the neutral shifts below are the better guide. This is the absolute correlation of each chosen coordinate with every measure:
+# The names are approximate on digits, where no chosen coordinate correlates with thickness, width or slant by more than {glue:text}`digits:.2f`. On clothes, where our shared coordinates {ref}`hardly change the image <fig-mechanisms-fashion>`, the chosen one correlates with darkness or width by {glue:text}`clothes:.2f` at most. **That column is not the paper's shift in darkness and width**, and the neutral shifts below are the better guide. This is the absolute correlation of each chosen coordinate with every measure:
 
 # %% about="the correlations" tags=["hide-output"]
 chosen = summaries.chosen_coordinates(latent["10%"])
@@ -148,7 +151,8 @@ chapter.frame(chosen, [latent["10%"]])
 
 # %% tags=["remove-cell"]
 clothes = chosen.filter(like="fashion", axis=0).reindex(columns=["darkness", "width"]).max().max()
-chapter.glue(clothes=clothes)
+digits = chosen.filter(regex="^mnist", axis=0).reindex(columns=["thickness", "width", "slant"])
+chapter.glue(clothes=clothes, digits=digits.max().max())
 chapter.guard({"The coordinate for clothes follows neither darkness nor width.": clothes < 0.2})
 
 # %% [markdown]
@@ -175,7 +179,7 @@ chapter.table("mechanisms/table-6")
 chapter.frame(ranking.ranking(latent), latent.values())
 
 # %% [markdown]
-# The published tables have an exception of their own, which the paper's text passes over: in Table 6, under rotation, two baselines beat ICM and the third ties with it. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
+# The published tables have an exception of their own: in Table 6, under rotation, two baselines beat ICM and the third ties with it. The paper's summary of the tables passes over this, though it grants that ICM loses its lead under large rotations. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
 
 # %% about="the best seeds" tags=["hide-output"]
 chapter.frame(ranking.best_of_seeds(latent), latent.values())
@@ -227,9 +231,10 @@ compared = {
     "pixel_accuracy": [accuracy["neutral"]],
     "start": [chapter.load(f"mechanisms/in-range{end}") for end in kinds.values()],
 }
+skip = ["fashion-mnist:darkness+width"]
 chapter.glue(
-    **{name: ranking.standing(list(tables), UNLABELLED) for name, tables in compared.items()},
-    ada_accuracy=ranking.standing(list(accuracy.values()), ["ada-gvae"]),
+    **{name: ranking.standing(list(tables), UNLABELLED, skip) for name, tables in compared.items()},
+    ada_accuracy=ranking.standing(list(accuracy.values()), ["ada-gvae"], skip),
     answer=ranking.answer([*reach.values(), *accuracy.values()], UNLABELLED),
 )
 own, neutral = (ranking.standings(table, UNLABELLED).values() for table in accuracy.values())
@@ -351,6 +356,6 @@ chapter.frame(pd.DataFrame({"accuracy under shift": right}))
 #
 # - A shift distance says how far test images can drift before accuracy falls by a given share. It needs the starting accuracy and the band sizes beside it.
 # - In accuracy against the two baselines without labels, ICM is {glue:text}`latent_accuracy` under shifts cut on its own coordinates, and {glue:text}`pixel_accuracy` under shifts measured from pixels.
-# - Those are reduced runs with our reading of the protocol. In our one seed with the paper's networks, ICM is more accurate than those two under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts, and than Ada-GVAE under {glue:text}`ada_ahead`.
+# - Those are reduced runs with our reading of the protocol. In our one seed with the paper's networks, ICM is more accurate than those two under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts, and than Ada-GVAE under {glue:text}`ada_ahead`. Those baselines are untuned, and train for fewer epochs than ICM.
 #
 # {doc}`degenerate_prior` takes up the paper's test of its prior.

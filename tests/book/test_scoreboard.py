@@ -278,13 +278,12 @@ def test_the_readme_gives_the_rules_figures_beside_both_baselines():
 
 
 def test_the_readme_says_of_icm_what_its_records_do():
-    small = [
-        word
+    own, neutral = (
+        list(ranking.standings(load(f"mechanisms/{name}"), UNLABELLED).values())
         for name in ("shifted", "shifted-pixel")
-        for word in ranking.standings(load(f"mechanisms/{name}"), UNLABELLED).values()
-    ]
+    )
     large = [x for (x,) in ranking.leads(load("mechanisms/paper-shifted"), UNLABELLED).values()]
-    assert 0 < small.count("ahead") < len(small) / 2
+    assert own and "ahead" not in own and (neutral.count("ahead"), len(neutral)) == (2, 5)
     assert sum(lead >= 0.01 for lead in large) > len(large) / 2
     found = [assessment.assess(claim, load).status for claim in (ABLATION[0], ACTIONS)]
     assert found == ["holds", "differs"]

@@ -119,6 +119,13 @@ def test_a_table_differs_with_its_claim_unless_the_published_cells_fail_that_too
     assert assess_table(TABLE, ANY, [replace(LEAD, at_least=0.5)], leads(0, 0)).status == "holds"
 
 
+def test_a_bound_in_a_cell_that_the_claim_does_not_read_leaves_the_table_differing():
+    other = replace(LEAD, measure=lambda t: t.loc[ROWS[1], "accuracy"])
+    found = assess_table(TABLE, ANY, [other], leads(1, 1, bounded=[0]))
+    assert found[:2] == ("differs", "a claim that the paper draws from it differs")
+    assert assess_table(TABLE, ANY, [LEAD], leads(0, 0, bounded=[0])).status == "inconclusive"
+
+
 def test_a_figure_fares_as_its_weakest_claim():
     load, unsure, false = leads(0.1, 0.3), replace(LEAD, at_least=0.2), replace(LEAD, at_least=1)
     groups = [[LEAD], [LEAD, unsure], [LEAD, unsure, false], []]

@@ -54,7 +54,7 @@ def assess_table(name: str, rule: Rule, claims: Iterable[Claim], load: Loader) -
     """Put a paper's rule to each seed that has every published cell.
 
     The table also fails if one of the ``claims`` drawn from it differs, unless the paper's own
-    cells fail that claim too.
+    cells fail that claim too. No lower bound in another cell can save it then.
     """
     result = load(name)
     contradicted = any(
@@ -67,10 +67,10 @@ def assess_table(name: str, rule: Rule, claims: Iterable[Claim], load: Loader) -
         cells = own.frame.dropna(subset="published_mean")
         if len(cells) and cells["mean"].notna().all():
             answers[seed] = None if cells["lower_bound"].any() else rule.agrees(cells)
-    found = _settle({seed: a and not contradicted for seed, a in answers.items()}, [result])
-    if found.status == "differs" and all(answers.values()):
-        reason = "its cells are close enough, but a claim that the paper draws from it differs"
-        return found._replace(reason=reason)
+    found = _settle(dict.fromkeys(answers, False) if contradicted else answers, [result])
+    if found.status == "differs" and False not in answers.values():
+        close = "its cells are close enough, but " * all(answers.values())
+        return found._replace(reason=f"{close}a claim that the paper draws from it differs")
     return found
 
 

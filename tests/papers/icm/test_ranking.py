@@ -80,6 +80,7 @@ def test_a_lower_bound_is_never_ranked(bounded):
     result = distances([2, 3], bounded)
     assert same_leader(result.frame) == {}
     assert standing([result]) == "ahead in none of 1 cases and not ranked in 1"
+    assert standing([result], without=[COLUMN]).startswith("not compared")
     assert ">" not in ranking({"10%": result})["ours"].item()
     assert best_of_seeds({"10%": result}).loc[f"10%: {bounded}", COLUMN].startswith("≥")
 

@@ -113,11 +113,12 @@ def _drawn_from(paper: Paper, table: Exhibit) -> list[Claim]:
 
 
 def _cost(paper: Paper, result: TableResult) -> str:
-    """The median run of ours, beside one of the paper's."""
+    """The median run of the first row's method, beside one of the paper's."""
     if not result.records:
         return ""
     first = result.records[0]
-    seconds = statistics.median(cost(r) for r in result.records if r.device == first.device)
+    like = (first.experiment, first.device)
+    seconds = statistics.median(cost(r) for r in result.records if (r.experiment, r.device) == like)
     ours = f"{duration(seconds)} {'of one core' if first.device == 'cpu' else 'on a GPU'}"
     return f"{ours}; published: {paper.costs.get(first.experiment, 'not stated')}"
 

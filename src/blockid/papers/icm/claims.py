@@ -47,9 +47,9 @@ def _lead_of_size_20(search: pd.DataFrame) -> float:
 
 _IMPLEMENTATION = [
     Claim(
-        "A second, greyscale encoder stops ICM from dividing the sprites by colour.",
+        "Without a second, greyscale encoder, ICM divides the sprites by colour.",
         ("mechanisms/greyscale",),
-        "fall in the mechanisms' mutual information with the outfit, when that encoder is added",
+        "rise in the mechanisms' mutual information with the outfit, when that encoder is removed",
         lambda t: _gap(t, "outfit", "colour encoder only", "two encoders"),
         at_least=0.1,
         where="appendix B.1",
@@ -108,14 +108,17 @@ ABLATION = located(
         ),
         at_least=0.01,
     ),
-    Claim(
-        "With an ordinary mixture for its prior, ICM generates less varied images.",
-        ("mechanisms/variety",),
-        "loss of pixel variance against the degenerate prior, as a share of that of real digits",
-        lambda t: _gap(t, "variety", "degenerate", "non-degenerate"),
-        at_least=0.05,
-        place=_TRAVERSALS,
-    ),
+)
+
+_VARIANCE = Claim(
+    "With an ordinary mixture for its prior, the pixels of ICM's images vary less.",
+    ("mechanisms/variety",),
+    "loss of pixel variance against the degenerate prior, as a share of that of real digits",
+    lambda t: _gap(t, "variety", "degenerate", "non-degenerate"),
+    at_least=0.05,
+    where="appendix C.1",
+    place=_TRAVERSALS,
+    ours=True,
 )
 
 _EQUAL_COUNT = Claim(
@@ -170,8 +173,7 @@ _TOLERANCE = located(
         for name, drop in DROPS.items()
     ),
     Claim(
-        "ICM is ahead of a VAE and a β-VAE when shifts are measured from pixels, and not "
-        "along its own code.",
+        "ICM is ahead of a VAE and a β-VAE under every shift that we measure from pixels.",
         ("mechanisms/shifted-pixel",),
         "least lead in accuracy under shift over the better of the two, among the five shifts",
         _least_lead,
@@ -192,7 +194,16 @@ _FULL_SIZE = Claim(
     place="shifts#with-the-paper-s-networks",
 )
 
-CLAIMS = [*_IMPLEMENTATION, *ABLATION, _EQUAL_COUNT, ACTIONS, *FIGURE_9, _FULL_SIZE, *_TOLERANCE]
+CLAIMS = [
+    *_IMPLEMENTATION,
+    *ABLATION,
+    _VARIANCE,
+    _EQUAL_COUNT,
+    ACTIONS,
+    *FIGURE_9,
+    _FULL_SIZE,
+    *_TOLERANCE,
+]
 
 UNTESTED = [
     Untested(
@@ -218,6 +229,12 @@ UNTESTED = [
         "appendix C.1",
         "degenerate_prior#two-priors",
         "we train only the close means that the paper settled on",
+    ),
+    Untested(
+        "With an ordinary mixture for its prior, ICM generates less varied images.",
+        "appendix C.1",
+        _TRAVERSALS,
+        "it is a judgement by eye, and the variance of pixels would hardly notice a missing digit",
     ),
     Untested(
         "With an ordinary mixture for its prior, ICM entangles a digit's size of loop, number of "

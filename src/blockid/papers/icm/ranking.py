@@ -3,7 +3,7 @@
 A cell that includes a lower bound is never ranked.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -113,9 +113,12 @@ def _word(found: np.ndarray) -> str:
     return "behind" if len(found) > 1 and found.max() <= -_LEAST_LEAD else "undecided"
 
 
-def standing(results: Sequence[TableResult], rivals: Sequence[str] = BASELINES) -> str:
-    """The :func:`standings` of several tables, as a phrase."""
-    found = [word for result in results for word in standings(result, rivals).values()]
+def standing(
+    results: Sequence[TableResult], rivals: Sequence[str] = BASELINES, without: Collection[str] = ()
+) -> str:
+    """The :func:`standings` of several tables as a phrase, ``without`` some columns."""
+    columns = (pair for result in results for pair in standings(result, rivals).items())
+    found = [word for column, word in columns if column not in without]
     if not found:
         return "not compared, for want of records"
     if found.count("ahead") == len(found):

@@ -186,7 +186,7 @@ def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
     paper.update({"steps": "200 epochs", "train_size": "all", "tree_images": "all"})
     laptop = {f"laptop, {name}": frame["laptop"] for name, frame in frames.items()}
     table = pd.DataFrame({"paper": paper, **laptop}).loc[paper.index]
-    return table.fillna("as paper").drop("reference", errors="ignore")
+    return table.fillna("as paper").drop(["reference", "warm_images"], errors="ignore")
 
 
 def by_shift(runs: Sequence[Run], kind: str, retrained: bool = True) -> dict[str, list[ShiftRun]]:

@@ -29,7 +29,7 @@ class ICMRecipe(Recipe):
 
     The appendix gives the four ``λ``. The critic ratio, the penalty's weight and the weight decay
     come from the authors' code. ``critic_speed`` and ``reuse_fakes`` are not in the paper: they
-    let a single, cheaper critic update keep up with the generator.
+    balance the generator against fewer, cheaper critic updates.
     """
 
     mechanism_weight: float = Field(default=30.0, ge=0, description="λ_C")
