@@ -283,6 +283,9 @@ def test_the_readme_says_of_icm_what_its_records_do():
         for name in ("shifted", "shifted-pixel")
     )
     large = [x for (x,) in ranking.leads(load("mechanisms/paper-shifted"), UNLABELLED).values()]
+    readme = " ".join(text("README.md").split())
+    assert "under none of the paper's shifts and only two of our five" in readme
+    assert "it beats them under most shifts, in one seed" in readme
     assert own and "ahead" not in own and (neutral.count("ahead"), len(neutral)) == (2, 5)
     assert sum(lead >= 0.01 for lead in large) > len(large) / 2
     found = [assessment.assess(claim, load).status for claim in (ABLATION[0], ACTIONS)]

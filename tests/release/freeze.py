@@ -23,6 +23,7 @@ from blockid.training import checkpoint
 from tests.release.interface import commands, describe, imported_names
 
 FOLDER = Path(__file__).parent
+BASELINE = "0443530baf29567c"  # a shipped run that read a reference run
 RUNS = {
     "numerical": ("smoke", {"hidden": [8, 8], "steps": 8, "kept_rows": 4}),
     "icm": (
@@ -86,6 +87,9 @@ def stored_files():
     numerical = experiments()["numerical"]
     numerical.run(numerical.configure(RUNS["numerical"][0], **RUNS["numerical"][1]), "cpu")
     load_images("mpi3d", "test", size=8, count=3)
+    (home / "records" / "vae").mkdir()
+    for path in paths.project_root().glob(f"results/vae/{BASELINE}.*"):
+        shutil.copy(path, home / "records" / "vae")
     for lock in home.rglob("*.lock"):
         lock.unlink()
     return runs

@@ -1,5 +1,6 @@
 """What release 0.1.0 stored still opens. `home/` is frozen, as that release wrote it."""
 
+import dataclasses
 import json
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import numpy as np
 import pytest
 
 from blockid.data.cache import cached
-from blockid.experiments.registry import get_experiment
+from blockid.experiments.registry import get_experiment, get_table
 from blockid.results import store
+from blockid.results.record import digest
 
 KILLED = json.loads(Path(__file__).with_name("interface.json").read_text())["killed_runs"]
 
@@ -42,6 +44,34 @@ def test_a_killed_run_resumes(name, released_home, monkeypatch):
 def test_the_paper_run_of_icm_keeps_the_key_that_names_its_checkpoints():
     icm = get_experiment("icm")
     assert icm.key(icm.configure("paper")) == "0303d3a8ad46d656"
+
+
+def test_a_baseline_on_the_released_reference_is_returned_until_it_is_superseded(released_home):
+    (path,) = released_home.glob("records/vae/*.json")
+    vae, record = get_experiment("vae"), store.find("vae", path.stem)
+    config = vae.configure("paper", **record.config)
+    assert config.reference == "laptop" and config.needs_latents
+    with pytest.warns(UserWarning, match="reference run of release 0.1.0"):
+        assert vae.run(config, "cpu") == record
+    store.save(record.model_copy(update={"inputs": {"icm/another": "bands"}}))
+    assert vae.lookup(config) is None
+
+
+@pytest.mark.parametrize(("restrict", "resumed"), [(None, True), ("low", False)])
+def test_a_run_does_not_resume_on_the_images_of_another_reference(restrict, resumed, home):
+    def killed(config, context):
+        raise KeyboardInterrupt(context.checkpoints.exists())
+
+    vae = dataclasses.replace(get_experiment("vae"), compute=killed)
+    config = vae.configure("laptop", steps=1, shifts="latent:thickness", restrict=restrict)
+    (home / "checkpoints" / f"vae-{vae.key(config)}" / "state").mkdir(parents=True)
+    with pytest.raises(KeyboardInterrupt, match=str(resumed)):
+        vae.run(config, "cpu")
+
+
+def test_the_paper_runs_of_the_baselines_keep_their_keys():
+    jobs = get_table("mechanisms/table-4").plan("paper")
+    assert digest(sorted(job.experiment.key(job.config) for job in jobs)) == "7250661f4aaa62a9"
 
 
 def test_cached_images_open_without_being_built(released_home):

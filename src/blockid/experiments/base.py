@@ -15,7 +15,7 @@ import torch
 from blockid import paths, plugins
 from blockid.config import Config, check_profile, validate
 from blockid.errors import MachineWarning, UserError
-from blockid.experiments.inputs import Input, OfficialImages, held, on_other_data
+from blockid.experiments.inputs import Input, OfficialImages, Upstream, held, on_other_data
 from blockid.experiments.keep import Destination, Kept
 from blockid.files import locked, tidy
 from blockid.limits import within_memory
@@ -142,13 +142,19 @@ class Experiment(Generic[ConfigT]):
 
     def _find(self, config: ConfigT, key: str) -> Record | None:
         wanted = config.model_dump(mode="json")
+        unfit = []
         for found in store.candidates(self.name, key):
             # The key omits defaults, so compare them too, in case one has changed since.
-            settings = found.record.config.items()
-            same = all(wanted.get(name, value) == value for name, value in settings)
-            if same and all(needed.fits(found) for needed in self.inputs(config)):
-                return found.record
-        return None
+            if all(wanted.get(name, value) == value for name, value in found.record.config.items()):
+                if all(needed.fits(found) for needed in self.inputs(config)):
+                    return found.record
+                unfit.append(found.record)
+        # A record of the release answers for its own reference, until a later one supersedes it.
+        released = unfit and all(record.inputs is None for record in unfit)
+        return unfit[0] if released and self._replaced(config) else None
+
+    def _replaced(self, config: ConfigT) -> list[Upstream]:
+        return [i for i in self.inputs(config) if isinstance(i, Upstream) and i.replaced]
 
     def _warn_of_data(self, config: ConfigT, record: Record) -> None:
         if on_other_data(record):
@@ -161,6 +167,13 @@ class Experiment(Generic[ConfigT]):
             warnings.warn(
                 f"The record {record.key} does not name its data files. Recompute it if they "
                 "have changed.",
+                MachineWarning,
+                stacklevel=3,
+            )
+        if record.inputs is None and self._replaced(config):
+            warnings.warn(
+                f"The record {record.key} read the reference run of release 0.1.0. Recompute it "
+                "before you compare it with later runs.",
                 MachineWarning,
                 stacklevel=3,
             )
@@ -206,8 +219,9 @@ class Experiment(Generic[ConfigT]):
                     warnings.warn(message, MachineWarning, stacklevel=4)
                 if inputs:  # a run never resumes from one that read something else
                     context.checkpoints = folder.with_name(f"{folder.name}-{digest(inputs)[:8]}")
-                    with suppress(OSError):  # release 0.1.0 kept them under the key alone
-                        folder.rename(context.checkpoints)
+                    if not any(upstream.trained_on for upstream in self._replaced(config)):
+                        with suppress(OSError):  # release 0.1.0 kept them under the key alone
+                            folder.rename(context.checkpoints)
                     folder = context.checkpoints
                 record, kept = self._record(config, key, inputs, context, bool(destination))
             yield record

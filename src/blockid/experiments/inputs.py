@@ -104,11 +104,18 @@ def on_other_data(record: Record) -> bool:
 
 @dataclass(frozen=True)
 class Upstream:
-    """Another run, of which this one reads the attached ``file``."""
+    """Another run, of which this one reads the attached ``file``.
+
+    Attributes:
+        replaced: Whether the same settings read a different run in release 0.1.0.
+        trained_on: Whether this run reads it to train, and not only to be scored.
+    """
 
     experiment: Experiment[Any]
     config: Config
     file: str
+    replaced: bool = False
+    trained_on: bool = False
 
     @cached_property
     def key(self) -> str:

@@ -120,7 +120,8 @@ def full_shift_jobs(profile: str) -> list[Job]:
     (full,) = full_jobs(profile)
     size = "smoke" if profile == "smoke" else "paper"
     share = _laptop(profile, **_steps("paper", "vae", BASELINE_EPOCHS / EPOCHS))
-    return [full, *(_job(size, method, **share) for method in BASELINES)]
+    betas = {m: _laptop(profile, beta=vae.CHOSEN["mnist", m][0]) for m in BASELINES}
+    return [full, *(_job(size, method, **share, **betas[method]) for method in BASELINES)]
 
 
 def shift_jobs(profile: str, kind: str = "") -> list[Job]:

@@ -67,7 +67,9 @@ def references(settings: ShiftSettings) -> list[Upstream]:
     if not settings.needs_latents or settings.reference == "own":
         return []
     shared = settings.model_dump(include={"dataset", "train_size", "seed"})
-    return [Upstream(EXPERIMENT, EXPERIMENT.configure(settings.reference, **shared), "bands.npz")]
+    config = EXPERIMENT.configure(settings.reference, **shared)
+    replaced = settings.reference == "laptop"  # which was the warm start in release 0.1.0
+    return [Upstream(EXPERIMENT, config, "bands.npz", replaced, settings.restrict is not None)]
 
 
 def environments_for(settings: ShiftSettings, device: torch.device) -> Environments:

@@ -98,12 +98,11 @@ CHOSEN: dict[tuple[str, str], tuple[float, int]] = {
 def _adapt(profile: str, dataset: str, method: str) -> dict[str, Any]:
     searched = "mnist" if dataset == "sprites" else dataset
     beta, size = CHOSEN.get((searched, method), (1.0 if method == "vae" else 2.0, 20))
-    values: dict[str, Any] = {"beta": beta}
     if profile == "laptop":
-        values["latent_size"] = size
-        if dataset == "sprites":
-            values |= {"width": 8, "batch_size": 32}
-    return values
+        small = {"width": 8, "batch_size": 32} if dataset == "sprites" else {}
+        return {"beta": beta, "latent_size": size, **small}
+    # Users' long runs are stored under these values, so they do not follow the search.
+    return {"beta": beta if dataset == "glyphs" else 2.0 if method == "beta-vae" else 1.0}
 
 
 _SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 16, "batch_size": 16, "steps": 15}
