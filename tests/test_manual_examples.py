@@ -44,6 +44,8 @@ NOT_RUN = {
 SMALLER = {
     "README": {"range(1000)": "range(10)"},
     "data": {"count=7_000": "count=140"},
+    # With these shifts the run has a shipped record.
+    "mechanisms": {"**W": 'shifts=("pixel:thickness", "pixel:width", "pixel:slant"), **W'},
     "photographs": {'"laptop"': '"smoke"'},
     "process": {"steps=300": "steps=3"},  # `test_own_process.py` runs it as written
     "rendering": {"sample_latents(1000": "sample_latents(7"},

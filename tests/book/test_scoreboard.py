@@ -103,7 +103,9 @@ def test_no_line_is_decided_on_one_seed_a_stand_in_or_another_method():
     assert decided
     for line in decided:
         assert line.seeds >= 2 and STAND_IN not in line.data and line.evidence != "another method"
-        assert "lower bound" not in line.detail
+        # A table with such cells can still differ, by a claim that reads none of them.
+        by_its_claim = line.status == "differs" and line.reason.startswith("a claim that")
+        assert by_its_claim or "lower bound" not in line.detail
     assert all(x.reason for x in lines() if x.status in ("inconclusive", "not tested"))
 
 
