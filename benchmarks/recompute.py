@@ -16,8 +16,8 @@ from blockid.results.record import Record
 METHOD = """One shipped record of each experiment is computed again in an empty folder, so that its
 images are rendered afresh too. The figure is the largest difference over all of the record's
 scores. The baseline, where the book has one, is the same difference to the record of the next seed.
-On another kind of processor, rounding sends training along another path, so expect differences
-nearer to the baseline."""
+The shipped records come from several kinds of processor. On another kind than a record's own,
+rounding sends training along another path, so expect a difference like the baseline's."""
 
 #: The first run in any table that has these settings is the one recomputed.
 CHOICES = {
