@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Independent causal mechanisms
 #
-# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Those are reduced runs of the paper's own objective, from random weights. Our one run at the paper's full settings peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`full_purity:.2f` on test images. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
+# **Can a generative model sort images by the mechanism that made them, with no labels and no pairs?** {glue:text}`answer` On MNIST, a share of {glue:text}`mnist_icm:.2f` of images show the commonest digit of their learned {term}`mechanism`. This share is the {term}`purity`, and k-means on pixels reaches {glue:text}`mnist_kmeans:.2f`. Those are reduced runs of the paper's own objective, from random weights. Our one run at the paper's full settings rises to {glue:text}`peak_purity:.2f` on training images, and then falls to {glue:text}`last_purity:.2f`. The model also promises to keep each mechanism's own variation apart from the variation that all share. {glue:text}`apart`
 #
 # This is the model of independent causal mechanisms (ICM) of {cite:t}`wang2022`. It helps to know what a generative adversarial network (GAN) is, and {doc}`icm_theory` says what the prior identifies. The notebook trains two small models in about half a minute, and reads the rest from {term}`records <record>`.
 
@@ -32,13 +32,14 @@ from copy import deepcopy
 import torch
 import torch.nn.functional as F
 
-from blockid.papers.icm import summaries
+from blockid.papers.icm import plans, summaries
 from blockid.papers.icm.data.labelled import load_labelled
 from blockid.papers.icm.experiments.icm import EXPERIMENT, build
 from blockid.papers.icm.figures import mechanisms as show
 from blockid.papers.icm.live import SHORT_RUN
 from blockid.papers.icm.training.icm import ICMTrainer
 from blockid.report import notebook
+from blockid.report.profiles import profile_changes
 from blockid.training.loop import Context, Loop
 
 chapter = notebook.start(globals())
@@ -153,7 +154,7 @@ chapter.frame(summaries.scores({"live run": live}, "purity", "nmi", "clusters_in
 #
 # ## Are the mechanisms the classes?
 #
-# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. ICM learns from random weights, except on Sprites. There it begins with a {term}`warm start` of our own, which a later section examines.
+# Purity never suffers when a class is split between mechanisms, so the table adds two scores that do: `nmi`, and accuracy under the best one-to-one matching of mechanisms to classes. MNIST has 15 mechanisms for 10 digits, which caps both. The baseline is k-means on pixels with the same number of clusters. ICM learns from random weights.
 
 # %%
 clusters = chapter.load("mechanisms/clusters")
@@ -265,7 +266,7 @@ chapter.figure(show.traversals(fashion), records=filter(None, [fashion]))
 on_clothes = max(summaries.shared_effects(clusters, "fashion-mnist: icm"), default=math.nan)
 on_digits = min(summaries.shared_effects(clusters, "mnist: icm"), default=math.nan)
 unread = fashion.curves["transforming"][-1] if fashion else math.nan
-chapter.glue(on_clothes=on_clothes, on_digits=on_digits, unread=unread)
+chapter.glue(on_clothes=on_clothes, on_digits=on_digits, unread=unread, guess=prior.scale**2)
 chapter.guard(
     {
         "Shared coordinates change digits, and hardly clothes.": on_clothes < 0.3 < 0.6 < on_digits,
@@ -274,19 +275,53 @@ chapter.guard(
 )
 
 # %% [markdown]
-# The paper's Figure 10 has one coordinate for the darkness and width of clothes, and we find none in $z_T$. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. In our reduced runs on MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing would give one. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
+# The paper's Figure 10 has one coordinate for the darkness and width of clothes, and we find none in $z_T$. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_clothes:.0%` of what the stronger own coordinate does. In our reduced runs on MNIST the strongest reaches at least {glue:text}`on_digits:.0%` in every seed. Yet the encoder reads $z_T$ back from generated clothes with a squared error of only {glue:text}`unread:.2f`, where guessing zero would give {glue:text}`guess:.2f`. So the generator writes $z_T$ into faint detail. That satisfies {eq}`eq-mechanisms-objective`, which asks that $z_T$ be legible and not that it be large. We have not tested whether the paper's longer training and larger networks rule this out.
 #
 # ### Sprites
 #
-# These are cartoon characters in nine actions {cite:p}`limandt2018`: they walk, cast a spell or slash, and face front, left or right. The paper warns that the mechanisms would divide them by colour. It therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50.
+# These are cartoon characters in nine actions {cite:p}`limandt2018`: they walk, cast a spell or slash, and face front, left or right. The paper warns that the mechanisms would divide them by colour. It therefore reads $\hat z_C$ and $\hat z_G$ from a greyscale copy with a second encoder, and raises $\lambda_T$ to 50. Its Figure 13 has one action in each row, and a change of colour along each shared coordinate.
 
-# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. Pose differs a little between rows; along the shared coordinates, hair, skin and clothes change colour."}, "figure": {"caption": "In the paper's Figure 13 each row is one action. Ours are not, though the shared coordinates change colour. At laptop this is the table's longer run, with a warm start, since the usual one does not learn the colours. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
-longer = summaries.record_of(clusters, "sprites: icm, longer")
-sprites = longer or summaries.record_of(clusters, "sprites: icm")
+# %% mystnb={"image": {"alt": "Four grids of generated cartoon characters with nine rows each. In the first, pose and colours change together along a row. In the other three the characters hardly change, and faint specks appear on the black ground."}, "figure": {"caption": "Unlike in the paper's Figure 13, a mechanism's own coordinate changes the colours, and the shared ones hardly do. At laptop this is a reduced run. Artwork by the contributors to the Liberated Pixel Cup; this figure is under CC BY-SA 3.0.", "name": "fig-mechanisms-sprites"}}
+sprites = summaries.record_of(clusters, "sprites: icm")
 chapter.figure(show.traversals(sprites, columns=2), records=filter(None, [sprites]))
 
+# %% tags=["remove-input"]
+halves = summaries.action_purities(sprites)
+course = summaries.full_run(sprites)
+on_sprites = max(summaries.shared_effects(clusters, "sprites: icm"), default=math.nan)
+chapter.glue(**halves, sprites_peak=course["peak_purity"], on_sprites=on_sprites)
+chapter.guard(
+    {
+        "ICM does not beat k-means on Sprites.": found["sprites_icm"] <= found["sprites_kmeans"],
+        "Seed 0 follows direction over motion.": halves["direction"] > halves["motion"] + 0.1,
+        "It ends far below its peak there.": course["last_purity"] < course["peak_purity"] - 0.1,
+        "Shared coordinates hardly change a sprite.": on_sprites < 0.3,
+    }
+)
+
 # %% [markdown]
-# Sprites is where the reduced run falls short. The paper shows one action for each mechanism and a change of colour along each shared coordinate. We find the colours but not the actions. Our mechanisms have a purity of only {glue:text}`sprites_icm:.2f` for the action (k-means: {glue:text}`sprites_kmeans:.2f`), and the longer, wider run in the table does no better. That says little about the model, since each saw about as many images as one of the paper's 200 epochs, or fewer.
+# **Our reduced runs find neither.** Their purity for the action is {glue:text}`sprites_icm:.2f`, and that of k-means {glue:text}`sprites_kmeans:.2f`. In seed 0, the mechanisms follow the direction that a character faces, with a purity of {glue:text}`direction:.2f`, more than its motion, with {glue:text}`motion:.2f`. That seed repeats the course of the full run on MNIST: purity peaks early, at {glue:text}`sprites_peak:.2f` on validation images, and then falls. And as on clothes, $z_T$ goes into faint detail. In no seed does a shared coordinate change the pixels by more than {glue:text}`on_sprites:.0%` of what the own one does. The networks are far narrower than the paper's, so this does not show that its settings would fail.
+#
+# Is the second encoder needed? We train again without it. The table gives the mechanisms' normalised mutual information with the action, and with the part of the outfit that they follow most. If appendix B.1 is right, the second rises when that encoder goes.
+
+# %%
+chapter.table("mechanisms/greyscale")
+
+# %% tags=["remove-input"]
+encoders = chapter.load("mechanisms/greyscale")
+rises = summaries.seed_leads(encoders, "outfit", "colour encoder only", "two encoders")
+rise = max(rises, default=math.nan)
+falls = summaries.seed_leads(encoders, "action", "two encoders", "colour encoder only")
+chapter.glue(rise=rise, falls=" and ".join(f"{fall:.2f}" for fall in falls))
+chapter.guard(
+    {
+        "Without the second encoder, mechanisms hardly follow the outfit more.": rise < 0.1,
+        "They follow the action less, in each seed.": min(falls, default=0) > 0.05,
+    }
+)
+
+# %% [markdown]
+# It rises by {glue:text}`rise:.2f` at most, on a scale from zero to one. At this size, the mechanisms hardly sort real characters by their outfits, even when they can see the colours. The second encoder helps all the same: without it, the score for the action falls in each seed, by {glue:text}`falls`.
 #
 # ## How many mechanisms?
 #
@@ -344,7 +379,6 @@ chapter.guard(
         "The warm start is purer than ICM alone.": found["both_purity"] > found["cold_purity"],
         "Every method with the guesses is about as robust.": max(guided) - min(guided) < 0.03,
         "They lead the VAE without guesses by far.": min(guided) > found["unguided_shifted"] + 0.1,
-        "ICM does not beat k-means on Sprites.": found["sprites_icm"] <= found["sprites_kmeans"],
     }
 )
 
@@ -356,13 +390,16 @@ chapter.guard(
 # The `paper` {term}`profile` has the settings of appendix B.2. The runs in the table of mechanisms against classes differ from it in these:
 
 # %%
-chapter.frame(summaries.dataset_changes(EXPERIMENT, clusters))
+chapter.frame(summaries.dataset_changes(EXPERIMENT))
 
 # %% [markdown]
-# The objective and its four weights are the paper's. We chose the sizes, the optimiser's settings and the warm start by purity on MNIST's validation images, with a seed that no table uses. The runs with a warm start, which include those of {doc}`shifts` and {doc}`degenerate_prior`, have these settings:
+# The objective and its four weights are the paper's. We chose the sizes, the optimiser's settings and the warm start by purity on MNIST's validation images, with a seed that no table uses. On MNIST, our variant with a warm start differs from `paper` in these:
 
 # %% tags=["hide-output"]
-chapter.frame(summaries.dataset_changes(EXPERIMENT))
+changed = {"paper": {}, "laptop": plans.WARM_START}
+chapter.frame(
+    profile_changes(EXPERIMENT, configure=lambda p: EXPERIMENT.configure(p, **changed[p]))
+)
 
 # %% [markdown]
 # {doc}`../book/manual/mechanisms` lists the settings that the appendix leaves open, and how to run the model yourself.
@@ -406,8 +443,9 @@ chapter.figure(show.traversals(few), records=[few])
 #
 # - ICM is a GAN with an encoder, whose prior gives each mechanism a private block of latents.
 # - From random weights, its objective sorts MNIST with a purity of {glue:text}`mnist_icm:.2f` in our reduced runs, against {glue:text}`mnist_kmeans:.2f` for k-means.
-# - Our one run at the paper's settings peaks at {glue:text}`peak_purity:.2f`, and ends at {glue:text}`full_purity:.2f` on test images. Its encoder gives too many real digits to one mechanism.
+# - Our one run at the paper's settings peaks at {glue:text}`peak_purity:.2f` on training images. It ends at {glue:text}`last_purity:.2f` on those, and {glue:text}`full_purity:.2f` on test images. Its encoder gives too many real digits to one mechanism.
 # - Our warm start does better, but its gain is that of the clusters it begins with, and a VAE gains as much from them.
-# - On digits, shared coordinates follow slant and width, as mixtures that the objective cannot tell apart. On clothes they hardly change the image.
+# - On digits, shared coordinates follow slant and width, as mixtures that the objective cannot tell apart. On clothes and sprites they hardly change the image.
+# - On Sprites, our reduced runs do not find one action for each mechanism.
 # - The mechanism is recovered on the glyphs, but its own parameter and the shared factors mix across the blocks.
 # - {doc}`shifts` asks whether these codes help a classifier, and {doc}`degenerate_prior` whether the prior is the reason.

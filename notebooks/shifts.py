@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Robustness under environment shift
 #
-# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare {term}`ICM` with the best of three variational autoencoders (VAEs) in each cell of the paper's three tables. Under the paper's shifts, which are cut along ICM's own coordinates, ICM is {glue:text}`latent_standing`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_standing`. The `laptop` runs are far shorter than the paper's, give ICM alone a {term}`warm start`, and mostly let the encoders see the shifted images.
+# **Does a classifier built on ICM's code last longer, as the test images drift away from the training images?** {glue:text}`answer` We compare the accuracy of {term}`ICM` with that of the better of two variational autoencoders (VAEs) that, like ICM, see no labels. Under the paper's shifts of digits, which are cut along ICM's own coordinates, it is {glue:text}`latent_accuracy`. Under neutral shifts, which are measured from pixels, it is {glue:text}`pixel_accuracy`. The `laptop` runs train ICM by its own objective, with networks far smaller than the paper's, and mostly let the encoders see the shifted images. In our one seed with the paper's networks, ICM beats both under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts, but there they are untuned and train for fewer epochs.
 #
 # This is appendix C.3 of {cite:t}`wang2022`. Read {doc}`mechanisms` first. The notebook trains two small models in about twenty seconds, and reads its tables from {term}`records <record>`.
 
@@ -29,6 +29,7 @@ from blockid.papers.icm import ranking, summaries
 from blockid.papers.icm.experiments import icm, vae
 from blockid.papers.icm.figures import shifts as show
 from blockid.papers.icm.live import SHORT_BASELINE, SHORT_RUN
+from blockid.papers.icm.plans import BASELINE_EPOCHS, UNLABELLED
 from blockid.report import notebook
 
 chapter = notebook.start(globals())
@@ -38,21 +39,53 @@ chapter = notebook.start(globals())
 #
 # A classifier learns the class from each method's code, on images from one side of a shift such as thin strokes. It is then tested ever further into the other side. The *paper's* shifts are cut along ICM's own coordinates, and the *neutral* ones are measured from pixels.
 
-# %% mystnb={"image": {"alt": "A dot plot with a row for each of nine shifts and a mark for each seed, showing ICM's lead in accuracy over the best autoencoder."}, "figure": {"caption": "How much more accurate a classifier stays on ICM's code than on the best of three VAEs. Each mark is one seed. At laptop these are reduced runs, in which ICM alone has a warm start.", "name": "fig-shifts-leads"}}
+# %% mystnb={"image": {"alt": "A dot plot with a row for each of nine shifts and a mark for each seed, showing ICM's lead in accuracy over the autoencoders without labels and over Ada-GVAE. Most marks lie left of zero, and those for Ada-GVAE furthest."}, "figure": {"caption": "ICM's lead in a classifier's accuracy under shift. Each mark is one seed, and one to the left of zero favours the baseline. At laptop these are reduced runs.", "name": "fig-shifts-leads"}}
 kinds = {"paper's": "", "neutral": "-pixel"}
 accuracy = {kind: chapter.load(f"mechanisms/shifted{end}") for kind, end in kinds.items()}
 reach = {kind: chapter.load(f"mechanisms/table-4{end}") for kind, end in kinds.items()}
 chapter.figure(show.leads(accuracy), records=accuracy.values())
 
 # %% [markdown]
-# The table gives the same runs' mean accuracy under each shift. It also ranks ICM by that accuracy, and by the paper's own measure, the distance at which a tenth of the accuracy is lost. We call ICM *ahead* of the best baseline, or *behind* it, only if it is so in every seed. Otherwise the cell is *undecided*. A distance whose curve ran out of images before it fell is a lower bound, and is *not ranked*.
+# The table gives the same runs' mean accuracy under each shift. It also ranks ICM by that accuracy, and by the paper's own measure, the distance at which a tenth of the accuracy is lost. We call ICM *ahead* of the better of the VAE and the β-VAE, or *behind* it, only if it is so in every seed, by at least a point of accuracy or by any distance. Otherwise the cell is *undecided*. A distance whose curve ran out of images before it fell is a lower bound, and is *not ranked*.
 
 # %%
 chapter.frame(ranking.overview(accuracy, reach), accuracy.values())
 
 # %% [markdown]
-# At `laptop`, **do not read these leads as the paper's method's**: ICM alone has a warm start, and a later section weighs its part. The rest of the chapter explains the numbers. Its full tables are folded away, and open with a click.
+# The paper's third baseline, Ada-GVAE, learns from pairs of images. The paper does not say how it pairs them. Ours are two of one class, which is help that ICM lacks, so we show it apart and let it decide no claim. In accuracy against it, ICM is {glue:text}`ada_accuracy`. Our counts leave out the paper's shift of Fashion-MNIST, since our models have no coordinate that follows it.
 #
+# The rest of the chapter explains the numbers. Its full tables are folded away, and open with a click.
+#
+# ## With the paper's networks
+#
+# Small networks might serve one method worse than another. So we also score {ref}`our one run of ICM at the paper's settings <fig-mechanisms-full>`, beside baselines with the paper's networks, optimiser and 20 dimensions. This comparison may favour ICM. The baselines stop after {glue:text}`epochs` of the paper's 200 epochs, and we did not search for their β and size with these networks.
+
+# %%
+chapter.table("mechanisms/paper-shifted")
+
+# %% tags=["remove-cell"]
+full = chapter.load("mechanisms/paper-shifted")
+for name, rivals in {"plain": UNLABELLED, "ada": ("ada-gvae",)}.items():
+    leads = [seeds[0] for seeds in ranking.leads(full, rivals).values()]
+    chapter.glue(
+        **{
+            f"{name}_ahead": sum(lead > 0 for lead in leads),
+            f"{name}_least": min(leads, default=None),
+            f"{name}_most": max(leads, default=None),
+        }
+    )
+followed = summaries.chosen_coordinates(full).filter(like="thickness", axis=0)
+thickness = followed.reindex(columns=["thickness"]).max().max()
+chapter.glue(full_count=len(leads), epochs=BASELINE_EPOCHS, full_thickness=thickness)
+chapter.guard({"The full run's coordinate hardly follows thickness.": thickness < 0.2})
+
+# %% [markdown]
+# Of these {glue:text}`full_count` shifts, ICM is more accurate than both the VAE and the β-VAE under {glue:text}`plain_ahead`, and than Ada-GVAE under {glue:text}`ada_ahead`. Over all of them, its lead runs from {glue:text}`plain_least:+.2f` to {glue:text}`plain_most:+.2f` against the first two, and from {glue:text}`ada_least:+.2f` to {glue:text}`ada_most:+.2f` against the third. The paper's shift in thickness is one in name only here: its coordinate correlates with measured thickness by {glue:text}`full_thickness:.2f`. One seed decides nothing by our rule, so its line on the {doc}`scoreboard <scoreboard>` is inconclusive. These are the distances:
+
+# %% about="the distances" tags=["hide-output"]
+chapter.table("mechanisms/paper-distance")
+
+# %% [markdown]
 # ## The protocol
 #
 # Give every image a score $s$, such as the thickness of its strokes, standardised on the training images. (Here $s$ is one number, and not the first paper's style.) Freeze an encoder, and train gradient-boosted trees to predict the class from its codes, using only images with $s \le 0$. Then test on held-out images in bands of width 0.1, out to $s = 3$. With $a_0$ the held-out accuracy inside the training range and $a_j$ the accuracy in band $j$, the {term}`shift distance` for a relative drop $p$ is
@@ -81,168 +114,182 @@ chapter.figure(show.live_curves(live), records=live.values())
 # %% [markdown]
 # ## The baselines
 #
-# All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.papers.icm.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.papers.icm.losses.vae.average_shared`). The paper does not say how it forms pairs. Ours are two images of one class, so Ada-GVAE uses labels that the other methods never see. We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
+# All three use ICM's encoder and generator, and minimise reconstruction error plus $\beta$ times the divergence of the posterior from a standard normal ({py:func}`~blockid.papers.icm.losses.vae.elbo_terms`). The **VAE** has $\beta = 1$, and the **β-VAE** a larger one. **Ada-GVAE** {cite:p}`locatello2020` encodes pairs, guesses which dimensions a pair shares, and averages the two posteriors there ({py:func}`~blockid.papers.icm.losses.vae.average_shared`). We add a fourth baseline that learns nothing: the same trees on raw **pixels**.
 #
-# The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values on a development seed, with runs of half the length at `laptop`: first $\beta$ and then the size. The winner has the best validation accuracy *inside* the training range, because a practitioner has no shifted data to tune on.
+# The paper searches over $\beta$ and the size of the code, and does not report which $\beta$ won. We search the same values, first $\beta$ and then the size, with a seed that no result uses. As in the appendix, the winner is the most robust: it has the best mean accuracy under the neutral shifts, on validation images. At `laptop` these runs take a quarter of the usual steps. ICM's settings were chosen by purity, and never by accuracy under shift, so the search favours the baselines.
 
-# %% mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "A larger β costs accuracy, and the size of the code matters little. Solid lines are accuracy inside the training range, which decides; dashed lines are accuracy under shift. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}} tags=["hide-output"]
+# %% about="the search" mystnb={"image": {"alt": "Validation accuracy against beta and against the size of the code, for each data set and method. Accuracy falls at large beta and varies little with size."}, "figure": {"caption": "The largest values of β cost accuracy, most of all on digits. The size of the code matters less. Solid lines are accuracy under shift, which decides; dashed lines are accuracy inside the training range. Rings mark the settings used. One development seed.", "name": "fig-shifts-search"}} tags=["hide-output"]
 search = chapter.load("mechanisms/search")
 chapter.figure(show.search(search), records=[search])
+
+# %% [markdown]
+# Each baseline draws as many real images as ICM does. To see whether that is enough, we train each on MNIST for a quarter as long, and for twice as long. Doubling changes its validation accuracy under shift by {glue:text}`longer`, for the VAE, the β-VAE and Ada-GVAE. That is little, but as much as the point of accuracy that we count as a lead.
+
+# %% about="the lengths of training" tags=["hide-output"]
+chapter.table("mechanisms/length")
+
+# %% tags=["remove-cell"]
+longer = summaries.doubling_gains(chapter.load("mechanisms/length"))
+chapter.glue(longer=", ".join(f"{gain:+.2f}" for gain in longer))
+chapter.guard({"Doubling gains a point or two at most.": 0.01 < max(longer, default=0) < 0.025})
 
 # %% [markdown]
 # ## The paper's shifts
 #
 # The paper takes $s$ from a trained ICM encoder: a coordinate of $\hat z_T$ whose {term}`traversal` looks like thickness, rotation, and so on. We do the same, but choose each coordinate by its correlation with a measure of the pixels. Each seed's ICM defines the shifts for every method with that seed.
 
-# %% mystnb={"image": {"alt": "Four grids of real digits and clothes, ordered from left to right by score. Strokes thicken, digits widen and rotate, and clothes darken."}, "figure": {"caption": "Each chosen coordinate of ICM orders real images by a visible property. This is our version of the paper's Figure 10, for seed 0. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-conditions"}}
+# %% mystnb={"image": {"alt": "Four grids of real digits and clothes, ordered from left to right by score. The digits change somewhat in thickness and slant, and the clothes show no trend."}, "figure": {"caption": "Real images in the order of each chosen coordinate of ICM. This is our version of the paper's Figure 10, for seed 0. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-conditions"}}
 latent = {f"{p}%": chapter.load(f"mechanisms/table-{n}") for n, p in ((4, 10), (5, 20), (6, 40))}
 chapter.figure(show.conditions(latent["10%"], "latent"), records=[latent["10%"]])
 
 # %% [markdown]
-# The names are approximate. This is the absolute correlation of each chosen coordinate with every measure:
+# The names are approximate on digits, where no chosen coordinate correlates with thickness, width or slant by more than {glue:text}`digits:.2f`. On clothes, where our shared coordinates {ref}`hardly change the image <fig-mechanisms-fashion>`, the chosen one correlates with darkness or width by {glue:text}`clothes:.2f` at most. **That column is not the paper's shift in darkness and width**, and the neutral shifts below are the better guide. This is the absolute correlation of each chosen coordinate with every measure:
 
-# %% tags=["hide-output"]
-chapter.frame(summaries.chosen_coordinates(latent["10%"]), [latent["10%"]])
+# %% about="the correlations" tags=["hide-output"]
+chosen = summaries.chosen_coordinates(latent["10%"])
+chapter.frame(chosen, [latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop ICM alone has a warm start. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}} tags=["hide-output"]
+# %% tags=["remove-cell"]
+clothes = chosen.filter(like="fashion", axis=0).reindex(columns=["darkness", "width"]).max().max()
+digits = chosen.filter(regex="^mnist", axis=0).reindex(columns=["thickness", "width", "slant"])
+chapter.glue(clothes=clothes, digits=digits.max().max())
+chapter.guard({"The coordinate for clothes follows neither darkness nor width.": clothes < 0.2})
+
+# %% [markdown]
+# The paper's Figure 9 follows the rotation shift alone. Ours is folded, and the open figure shows all four shifts.
+
+# %% about="our Figure 9" mystnb={"image": {"alt": "Four panels for the rotation shift. Accuracy and balanced accuracy fall with distance for every method. A panel shows ICM's lead over each baseline, and bars show bands shrinking from about a thousand images to a few dozen."}, "figure": {"caption": "Accuracy under the rotation shift on MNIST, and ICM's lead over each baseline. This is our version of the paper's Figure 9. At laptop these are reduced runs. Lines pool both directions and all seeds; shading is the 95% interval for one seed's images. Balanced accuracy weights the classes equally, in case their mix drifts.", "name": "fig-shifts-rotation"}} tags=["hide-output"]
 chapter.figure(show.detail(latent["10%"], "latent:rotation"), records=[latent["10%"]])
 
-# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. All lines fall with distance."}, "figure": {"caption": "Accuracy under the paper's four shifts. At laptop these are reduced runs, in which ICM alone has a warm start.", "name": "fig-shifts-latent"}}
+# %% mystnb={"image": {"alt": "Four plots of accuracy against distance, one for each of the paper's shifts, with a line for each of five methods. The lines fall with distance on digits, and stay level on clothes."}, "figure": {"caption": "Accuracy under the paper's four shifts. At laptop these are reduced runs.", "name": "fig-shifts-latent"}}
 chapter.figure(show.curves(latent["10%"], "latent"), records=[latent["10%"]])
 
 # %% [markdown]
 # Tables 4 to 6 reduce each curve to three distances. Our cells are means over seeds; the published ones are the best of three runs.
 
-# %% tags=["hide-output"]
+# %% about="Tables 4 to 6" tags=["hide-output"]
 chapter.table("mechanisms/table-4")
 chapter.table("mechanisms/table-5")
 chapter.table("mechanisms/table-6")
 
 # %% [markdown]
-# Next is the order of the four methods in each cell, ours beside the paper's.
+# Next is the order of the four methods in each cell, ours beside the paper's. Here ICM's rivals include Ada-GVAE.
 
-# %% tags=["hide-output"]
+# %% about="the orders" tags=["hide-output"]
 chapter.frame(ranking.ranking(latent), latent.values())
 
 # %% [markdown]
-# The published tables have an exception of their own, which the paper's text passes over: in Table 6, under rotation, two baselines beat ICM and the third ties with it. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
+# The published tables have an exception of their own: in Table 6, under rotation, two baselines beat ICM and the third ties with it. The paper's summary of the tables passes over this, though it grants that ICM loses its lead under large rotations. For a like-for-like view, here is the best of our seeds, with the published cell in brackets. Taking the best flatters whichever method varies most.
 
-# %% tags=["hide-output"]
+# %% about="the best seeds" tags=["hide-output"]
 chapter.frame(ranking.best_of_seeds(latent), latent.values())
 
 # %% [markdown]
 # ## Neutral shifts
 #
-# The paper's test is set by one of the contestants. Its shift runs exactly along an axis of ICM's code, and at some angle to the axes of every other code. A fair test takes $s$ from the pixels ({py:mod}`blockid.papers.icm.evaluation.morphometry`). We standardise each measure within each class, so that cutting at zero leaves the mix of classes about as it was.
+# The paper's test is set by one of the contestants. Its shift runs exactly along an axis of ICM's code, and at some angle to the axes of every other code. A fair test takes $s$ from the pixels ({py:mod}`blockid.papers.icm.evaluation.morphometry`). We standardise each measure within each class, so that cutting at zero leaves the mix of classes about as it was. {glue:text}`home`
 
-# %% mystnb={"image": {"alt": "Five grids of real images ordered by measured thickness, width, slant and darkness. Each measure changes clearly from left to right."}, "figure": {"caption": "Measures of the pixels order real images with no help from a model. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-pixel-conditions"}} tags=["hide-output"]
+# %% about="the sorted images" mystnb={"image": {"alt": "Five grids of real images ordered by measured thickness, width, slant and darkness. Each measure changes clearly from left to right."}, "figure": {"caption": "Measures of the pixels order real images with no help from a model. Images from MNIST (CC BY-SA 3.0) and Fashion-MNIST (MIT licence).", "name": "fig-shifts-pixel-conditions"}} tags=["hide-output"]
 pixel = {
     f"{p}%": chapter.load(f"mechanisms/table-{n}-pixel") for n, p in ((4, 10), (5, 20), (6, 40))
 }
 chapter.figure(show.conditions(pixel["10%"], "pixel"), records=[pixel["10%"]])
 
-# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Accuracy under shifts that no model defines. At laptop these are reduced runs, in which ICM alone has a warm start.", "name": "fig-shifts-pixel"}}
+# %% mystnb={"image": {"alt": "Five plots of accuracy against distance, one for each neutral shift, with a line for each of five methods."}, "figure": {"caption": "Accuracy under shifts that no model defines. At laptop these are reduced runs.", "name": "fig-shifts-pixel"}}
 chapter.figure(show.curves(pixel["10%"], "pixel"), records=[pixel["10%"]])
 
 # %% [markdown]
 # The same three tables of distances, and the order of the methods in them:
 
-# %% tags=["hide-output"]
+# %% about="the neutral distances" tags=["hide-output"]
 chapter.table("mechanisms/table-4-pixel")
 chapter.table("mechanisms/table-5-pixel")
 chapter.table("mechanisms/table-6-pixel")
 chapter.frame(ranking.ranking(pixel), pixel.values())
 
 # %% [markdown]
-# ## Whose lead is it?
-#
-# Our warm start clusters the pixels and trains on those guesses, which no baseline above is given. {doc}`mechanisms` hands them out. On MNIST, the mean accuracy under the neutral shifts is {glue:text}`both:.2f` for ICM with the warm start, {glue:text}`guided:.2f` for a VAE with the same guesses, and {glue:text}`unguided:.2f` for that VAE without them. {glue:text}`whose` The {doc}`scoreboard <scoreboard>` counts runs with a warm start as another method, which does not test the paper's claim.
-#
-# From random weights, ICM's own objective scores {glue:text}`cold:.2f`. That run takes many more steps than the VAE's, so the two do not rank the methods.
-
-# %% tags=["remove-cell"]
-stages = chapter.load("mechanisms/warm-start")
-sources = {name: stages.mean(row, "accuracy_shifted") for name, row in summaries.STAGES.items()}
-borrowed = (
-    sources["guided"] - sources["unguided"] > 0.8 * (sources["both"] - sources["unguided"]) > 0
-)
-chapter.glue(
-    **sources,
-    answer=chapter.sentence(
-        "Our runs cannot say: the lead that they show comes from a first stage of our own.",
-        borrowed,
-    ),
-    whose=chapter.sentence("So nearly all of the lead is the warm start's.", borrowed),
-)
-
-# %% [markdown]
 # ## Distance is not accuracy
 #
 # Equation {eq}`eq-shifts-distance` measures each method against its own starting point. A classifier that guesses has nothing to lose, and gets the greatest distance of all. So the distances must be read beside $a_0$, and beside the accuracy that is left under shift. First for the paper's shifts:
 
-# %% tags=["hide-output"]
+# %% about="the accuracies" tags=["hide-output"]
 chapter.table("mechanisms/in-range")
 chapter.table("mechanisms/shifted")
 
 # %% [markdown]
 # And for the neutral ones:
 
-# %% tags=["hide-output"]
+# %% about="the neutral accuracies" tags=["hide-output"]
 chapter.table("mechanisms/in-range-pixel")
 chapter.table("mechanisms/shifted-pixel")
 
 # %% tags=["remove-cell"]
+compared = {
+    "latent_standing": latent.values(),
+    "pixel_standing": pixel.values(),
+    "latent_accuracy": [accuracy["paper's"]],
+    "pixel_accuracy": [accuracy["neutral"]],
+    "start": [chapter.load(f"mechanisms/in-range{end}") for end in kinds.values()],
+}
+skip = ["fashion-mnist:darkness+width"]
 chapter.glue(
-    latent_standing=ranking.standing(list(latent.values())),
-    pixel_standing=ranking.standing(list(pixel.values())),
-    latent_accuracy=ranking.standing([chapter.load("mechanisms/shifted")]),
-    pixel_accuracy=ranking.standing([chapter.load("mechanisms/shifted-pixel")]),
-    start=ranking.standing([chapter.load(f"mechanisms/in-range{end}") for end in ("", "-pixel")]),
+    **{name: ranking.standing(list(tables), UNLABELLED, skip) for name, tables in compared.items()},
+    ada_accuracy=ranking.standing(list(accuracy.values()), ["ada-gvae"], skip),
+    answer=ranking.answer([*reach.values(), *accuracy.values()], UNLABELLED),
 )
+own, neutral = (ranking.standings(table, UNLABELLED).values() for table in accuracy.values())
+home = "Our reduced runs show no home advantage: only neutral shifts put ICM ahead in accuracy."
+chapter.glue(home=chapter.sentence(home, "ahead" in neutral and "ahead" not in own))
+
+# %% tags=["remove-input"]
+starts = [ranking.standings(table, UNLABELLED) for table in compared["start"]]
+chapter.guard({"ICM starts lower.": {w for found in starts for w in found.values()} == {"behind"}})
 
 # %% [markdown]
-# Inside the training range, ICM is {glue:text}`start`. In accuracy under shift it is {glue:text}`latent_accuracy` for the paper's shifts, and {glue:text}`pixel_accuracy` for the neutral ones. These counts leave out the raw pixels, which the tables show too.
+# In accuracy inside the training range, against the VAE and the β-VAE, ICM is {glue:text}`start`. A lower start flatters its distances, which is why we lead with accuracy. In distance, over all three tables, it is {glue:text}`latent_standing` for the paper's shifts, and {glue:text}`pixel_standing` for the neutral ones.
 #
 # ## A shift in colour
 #
 # Appendix B.5 shifts the colours of Sprites, for the classifier alone, and reports no split and no scores. We train the trees to name the action of characters who wear only the first three of the six variants of body, trousers, top and hair. Test characters are grouped by how many of the four are new. ICM is handed a greyscale view for its mechanisms, so we give each baseline a greyscale twin.
 
-# %% tags=["hide-output"]
+# %% about="the colour shift" tags=["hide-output"]
 chapter.table("mechanisms/colour")
 
 # %% tags=["remove-cell"]
-cells = chapter.load("mechanisms/colour").frame.query("column == '4 unseen'").set_index("row")
-ours, best = cells["mean"].reindex(["icm"]).item(), cells["mean"].drop("icm", errors="ignore").max()
+colour = chapter.load("mechanisms/colour")
+ours = colour.mean("icm", "4 unseen")
+best = max(colour.mean(row, "4 unseen") for row in UNLABELLED)
 verdict = chapter.sentence("Here ICM has no lead.", ours <= best)
 chapter.glue(colour_icm=ours, colour_best=best, colour_verdict=verdict)
 
 # %% [markdown]
-# {glue:text}`colour_verdict` With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the best baseline. At `laptop` this is one seed of a model that has not finished learning Sprites ({doc}`mechanisms`), so it decides nothing.
+# {glue:text}`colour_verdict` With all four attributes new, it scores {glue:text}`colour_icm:.2f`, against {glue:text}`colour_best:.2f` for the better of the VAE and the β-VAE. At `laptop` this is a reduced model that {ref}`does not keep colour in its shared coordinates <fig-mechanisms-sprites>`, as the paper's does.
 #
 # ## What `laptop` changes
 #
-# ICM's changes are in {doc}`mechanisms`. The baselines get the same networks, images and trees as ICM, and as many steps as its warm start:
+# ICM's changes are in {doc}`mechanisms`. The baselines get the same networks, images and trees as ICM, and as many passes over the images:
 
-# %% tags=["hide-output"]
+# %% about="the changes" tags=["hide-output"]
 chapter.frame(summaries.dataset_changes(vae.EXPERIMENT))
 
 # %% [markdown]
 # The appendix implies that the encoder, too, learns only from the training range. The `paper` {term}`profile` retrains every method for each direction of each shift. `laptop` does so for the paper's thickness shift. For the other shifts it restricts only the classifier, so the encoder has seen images like the test ones. To judge that shortcut, compare this table with the thickness columns of Tables 4 to 6.
 
-# %% tags=["hide-output"]
+# %% about="the shortcut's distances" tags=["hide-output"]
 chapter.table("mechanisms/frozen")
 
 # %% tags=["remove-cell"]
-gains = {}
-for row in ("icm", "vae"):
-    frozen = chapter.load("mechanisms/frozen").mean(row, "10% drop")
-    retrained = latent["10%"].mean(row, "mnist:thickness")
-    chapter.glue(**{f"frozen_{row}": frozen, f"retrained_{row}": retrained})
-    gains[row] = frozen - retrained
-chapter.glue(shortcut=chapter.sentence("The shortcut favours ICM.", gains["icm"] > gains["vae"]))
+frozen = {row: chapter.load("mechanisms/frozen").mean(row, "10% drop") for row in ("icm", "vae")}
+retrained = {row: latent["10%"].mean(row, "mnist:thickness") for row in frozen}
+for row in frozen:
+    chapter.glue(**{f"frozen_{row}": frozen[row], f"retrained_{row}": retrained[row]})
+flatters = all(frozen[row] > retrained[row] for row in frozen)
+ordered = all(distance["icm"] < distance["vae"] for distance in (frozen, retrained))
+shortcut = "On average the shortcut flatters both ICM and the VAE, and leaves the VAE ahead."
+chapter.glue(shortcut=chapter.sentence(shortcut, flatters and ordered))
 
 # %% [markdown]
-# {glue:text}`shortcut` For a 10% drop, ICM's distance is at least {glue:text}`frozen_icm:.2f` with an encoder that has seen every thickness, and {glue:text}`retrained_icm:.2f` with one that has not. The VAE's are {glue:text}`frozen_vae:.2f` and {glue:text}`retrained_vae:.2f`. We have not measured what retraining does to the other columns.
+# {glue:text}`shortcut` For a 10% drop, ICM's distance is {glue:text}`frozen_icm:.2f` with an encoder that has seen every thickness, and {glue:text}`retrained_icm:.2f` with one that has not. The VAE's are {glue:text}`frozen_vae:.2f` and {glue:text}`retrained_vae:.2f`. We have not measured what retraining does to the other columns.
 #
 # ## Exercises
 #
@@ -308,9 +355,7 @@ chapter.frame(pd.DataFrame({"accuracy under shift": right}))
 # ## Recap
 #
 # - A shift distance says how far test images can drift before accuracy falls by a given share. It needs the starting accuracy and the band sizes beside it.
-# - Under shifts cut on its own coordinates, ICM is {glue:text}`latent_standing`.
-# - Under shifts measured from pixels, it is {glue:text}`pixel_standing`.
-# - At `laptop` ICM has a warm start and the baselines have none, so these counts do not test the paper's method.
-# - These are reduced runs with our reading of the protocol. They do not rule out another result at the paper's size.
+# - In accuracy against the two baselines without labels, ICM is {glue:text}`latent_accuracy` under shifts cut on its own coordinates, and {glue:text}`pixel_accuracy` under shifts measured from pixels.
+# - Those are reduced runs with our reading of the protocol. In our one seed with the paper's networks, ICM is more accurate than those two under {glue:text}`plain_ahead` of {glue:text}`full_count` shifts, and than Ada-GVAE under {glue:text}`ada_ahead`. Those baselines are untuned, and train for fewer epochs than ICM.
 #
 # {doc}`degenerate_prior` takes up the paper's test of its prior.

@@ -18,6 +18,9 @@ from blockid.experiments.paper import STAND_IN, Exhibit, Rule, Topic, papers
 from blockid.experiments.registry import get_table
 from blockid.papers import content_style, icm
 from blockid.papers.content_style.agreement import beside_baselines
+from blockid.papers.icm import ranking
+from blockid.papers.icm.claims import ABLATION, ACTIONS
+from blockid.papers.icm.plans import UNLABELLED
 from blockid.paths import project_root
 from blockid.results import published
 from blockid.theory import checks
@@ -100,7 +103,9 @@ def test_no_line_is_decided_on_one_seed_a_stand_in_or_another_method():
     assert decided
     for line in decided:
         assert line.seeds >= 2 and STAND_IN not in line.data and line.evidence != "another method"
-        assert "lower bound" not in line.detail
+        # A table with such cells can still differ, by a claim that reads none of them.
+        by_its_claim = line.status == "differs" and line.reason.startswith("a claim that")
+        assert by_its_claim or "lower bound" not in line.detail
     assert all(x.reason for x in lines() if x.status in ("inconclusive", "not tested"))
 
 
@@ -272,8 +277,22 @@ def test_the_readme_gives_the_rules_figures_beside_both_baselines():
     for name, one in found.items():
         assert f"| {name} | {one.mean_error:.2f} | {one.far} of {one.cells} |" in readme
     assert ("does not meet that rule" in readme) == (not found["ours"].holds)
-    warm = any(line.evidence == "another method" for line in lines())
-    assert ("do not test that paper's claims" in readme) == warm
+
+
+def test_the_readme_says_of_icm_what_its_records_do():
+    own, neutral = (
+        list(ranking.standings(load(f"mechanisms/{name}"), UNLABELLED).values())
+        for name in ("shifted", "shifted-pixel")
+    )
+    large = [x for (x,) in ranking.leads(load("mechanisms/paper-shifted"), UNLABELLED).values()]
+    readme = " ".join(text("README.md").split())
+    assert "under none of the paper's shifts and only two of our five" in readme
+    assert "it beats them under most shifts, in one seed" in readme
+    assert own and "ahead" not in own and (neutral.count("ahead"), len(neutral)) == (2, 5)
+    assert sum(lead >= 0.01 for lead in large) > len(large) / 2
+    found = [assessment.assess(claim, load).status for claim in (ABLATION[0], ACTIONS)]
+    assert found == ["holds", "differs"]
+    assert not any(line.evidence == "another method" for line in lines())
 
 
 def test_the_front_page_pastes_in_the_panels_that_the_scoreboard_shows():

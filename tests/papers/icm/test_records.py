@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from blockid.papers.icm import summaries
+from blockid.experiments.tables import Table
+from blockid.papers.icm import plans, summaries
 from blockid.papers.icm.experiments import icm, vae
 from blockid.papers.icm.experiments.pictures import STEPS
-from blockid.papers.icm.reading import trials
+from blockid.papers.icm.reading import pixel_accuracy, trials
 from blockid.papers.icm.tables import TABLES
+from blockid.results.comparison import Observation
 
 BY_NAME = {table.name.removeprefix("mechanisms/"): table for table in TABLES}
 
@@ -28,11 +30,7 @@ def test_the_baselines_use_the_winners_of_their_search():
     for record in result.records:
         config = record.config
         assert (record.seed, config["split"]) == (1000, "validation")
-        entry = (
-            record.scores[f"{config['shifts'][0]}/in_range"],
-            config["beta"],
-            config["latent_size"],
-        )
+        entry = pixel_accuracy(record)["shifted"], config["beta"], config["latent_size"]
         key = config["dataset"], config["method"]
         best[key] = max(entry, best.get(key, entry))
     assert {key: entry[1:] for key, entry in best.items()} == vae.CHOSEN
@@ -69,7 +67,7 @@ def test_a_row_called_icms_own_has_three_seeds_of_the_papers_objective(name, row
 
 def test_the_full_run_has_the_papers_settings_and_reached_its_last_step():
     (record,) = BY_NAME["paper-run"].load("laptop").records
-    assert record.config == icm.EXPERIMENT.configure("paper").model_dump(mode="json")
+    assert icm.EXPERIMENT.config(**record.config) == icm.EXPERIMENT.configure("paper")
     batches_of_real_images = summaries.full_run(record)["full_steps"] * 5
     assert batches_of_real_images * 64 == pytest.approx(200 * 60_000, rel=0.001)
 
@@ -95,16 +93,27 @@ def test_the_vae_with_guesses_has_the_warm_starts_networks_steps_and_images():
     ]
 
 
-def test_the_settings_shown_for_a_table_are_those_of_its_runs():
-    result = BY_NAME["clusters"].load("laptop")
-    shown = summaries.dataset_changes(icm.EXPERIMENT, result).loc["steps", "laptop, mnist"]
-    assert shown == f"{summaries.record_of(result, 'mnist: icm').config['steps']:,}"
+def test_the_baselines_have_icms_networks_and_as_many_real_images():
+    result = BY_NAME["shifted-pixel"].load("laptop")
+    ours = summaries.record_of(result, "icm").config
+    shared = ["width", "hidden", "batch_size", "train_size", "tree_images", "tree_rounds"]
+    for method in plans.BASELINES:
+        other = summaries.record_of(result, method).config
+        assert [other[n] for n in shared] == [ours[n] for n in shared]
+        assert other["steps"] == ours["steps"] * ours["critic_steps"]
 
 
 def test_classes_are_mixed_by_sharing_a_mechanism_and_not_by_their_size():
     record = BY_NAME["clusters"].load("laptop").records[0]
     counts = [[900, 2, 0], [0, 30, 20], [0, 0, 700], [1, 10, 15]]
     assert summaries.most_mixed(record.model_copy(update={"details": {"counts": counts}})) == (1, 2)
+
+
+def test_mechanisms_that_follow_the_direction_are_pure_for_it_and_not_for_the_motion():
+    record = BY_NAME["clusters"].load("laptop").records[0]
+    counts = np.tile(np.eye(3, dtype=int), 3).tolist()
+    found = summaries.action_purities(record.model_copy(update={"details": {"counts": counts}}))
+    assert found == {"motion": 1 / 3, "direction": 1}
 
 
 @pytest.mark.parametrize("colours", [(), (3,)])
@@ -120,3 +129,14 @@ def test_a_shared_effect_compares_the_ends_of_the_strongest_traversals(colours):
     record = run.record.model_copy(update={"files": {"traversals.png": sheet.getvalue()}})
     planted = dataclasses.replace(result, runs=[run._replace(record=record)])
     assert summaries.shared_effects(planted, run.row) == [20 / 80]
+
+
+def test_the_gain_from_doubling_compares_each_baselines_two_longest_runs():
+    curves = {"vae": (0.5, 0.7, 0.71), "ada-gvae": (0.6, 0.9, 0.8), "beta-vae": (0.4,)}
+    seen = [
+        Observation(row, f"{steps:,} steps", 1000, value)
+        for row, values in curves.items()
+        for steps, value in zip((6_000, 24_000, 48_000), values, strict=False)
+    ]
+    length = Table("mechanisms/length", "", lambda _: [], lambda _: seen).load()
+    assert summaries.doubling_gains(length) == pytest.approx([0.01, -0.1])

@@ -3,7 +3,7 @@
 A cell that includes a lower bound is never ranked.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,12 @@ from blockid.experiments.claims import Loader
 from blockid.experiments.paper import Rule
 from blockid.experiments.tables import TableResult
 from blockid.papers.icm.names import NAMES, shift_name, shift_order
-from blockid.papers.icm.plans import BASELINES, METHODS
+from blockid.papers.icm.plans import BASELINES, METHODS, UNLABELLED
 from blockid.results.comparison import one_seed
 
 __all__ = [
     "RULE",
+    "answer",
     "best_of_seeds",
     "leads",
     "overview",
@@ -27,6 +28,7 @@ __all__ = [
 ]
 
 _UNRANKED = "not ranked"
+_LEAST_LEAD = 0.01  # a point of accuracy; distances that differ at all differ by more
 
 
 def same_leader(frame: pd.DataFrame) -> dict[str, bool]:
@@ -62,64 +64,82 @@ RULE = Rule(
 )
 
 
-def leads(result: TableResult) -> dict[str, list[float]]:
-    """By column, ICM's cell less that of each seed's best baseline; NaN beside a lower bound."""
+def leads(result: TableResult, rivals: Sequence[str] = BASELINES) -> dict[str, list[float]]:
+    """By column, ICM's cell less that of each seed's best rival; NaN beside a lower bound."""
     found: dict[str, list[float]] = {}
+    rows = ["icm", *rivals]
     for seed in sorted({observation.seed for observation in result.observations}):
         own = one_seed(result.frame, result.observations, seed).dropna(subset="mean")
-        for column, cells in own[own["row"].isin(METHODS)].groupby("column", sort=False):
-            if len(cells) == len(METHODS):
+        for column, cells in own[own["row"].isin(rows)].groupby("column", sort=False):
+            if len(cells) == len(rows):
                 means = cells.set_index("row")["mean"]
-                lead = round(means["icm"] - means[list(BASELINES)].max(), 9)
+                lead = round(means["icm"] - means[list(rivals)].max(), 9)
                 found.setdefault(str(column), []).append(
                     np.nan if cells["lower_bound"].any() else lead
                 )
     return {column: found[column] for column in sorted(found, key=shift_order)}
 
 
-def standings(result: TableResult) -> dict[str, str]:
-    """By column, ICM against the best baseline of each seed.
+def standings(result: TableResult, rivals: Sequence[str] = BASELINES) -> dict[str, str]:
+    """By column, ICM against the best rival of each seed.
 
     It is ``ahead`` or ``behind`` if it is so in each of two seeds or more, ``not ranked`` if any
     of the cells is a lower bound, and otherwise ``undecided``.
     """
-    return {column: _word(np.sign(found)) for column, found in leads(result).items()}
+    return {column: _word(np.array(found)) for column, found in leads(result, rivals).items()}
 
 
 def overview(accuracy: Mapping[str, TableResult], reach: Mapping[str, TableResult]) -> pd.DataFrame:
-    """A row for each shift of each kind: accuracy under it, and two of ICM's :func:`standings`."""
+    """For each shift: accuracies, and ICM's :func:`standings` against the rivals without labels."""
     rows = {}
     for kind, result in accuracy.items():
-        distance = standings(reach[kind])
-        for column, word in standings(result).items():
+        distance = standings(reach[kind], UNLABELLED)
+        for column, word in standings(result, UNLABELLED).items():
             rows[f"{shift_name(column)} ({kind})"] = {
                 "ICM": result.mean("icm", column),
-                "best VAE": max(result.mean(row, column) for row in BASELINES),
+                "VAE or β-VAE": max(result.mean(row, column) for row in UNLABELLED),
                 "in accuracy": word,
                 "in distance": distance.get(column, _UNRANKED),
+                "Ada-GVAE (labels)": result.mean("ada-gvae", column),
             }
     return pd.DataFrame.from_dict(rows, "index")
 
 
-def _word(signs: np.ndarray) -> str:
-    if np.isnan(signs).any():
+def _word(found: np.ndarray) -> str:
+    if np.isnan(found).any():
         return _UNRANKED
-    if len(signs) < 2 or abs(signs.sum()) < len(signs):
-        return "undecided"
-    return "ahead" if signs[0] > 0 else "behind"
+    if len(found) > 1 and found.min() >= _LEAST_LEAD:
+        return "ahead"
+    return "behind" if len(found) > 1 and found.max() <= -_LEAST_LEAD else "undecided"
 
 
-def standing(results: Sequence[TableResult]) -> str:
-    """The :func:`standings` of several tables, as a phrase."""
-    found = [word for result in results for word in standings(result).values()]
+def standing(
+    results: Sequence[TableResult], rivals: Sequence[str] = BASELINES, without: Collection[str] = ()
+) -> str:
+    """The :func:`standings` of several tables as a phrase, ``without`` some columns."""
+    columns = (pair for result in results for pair in standings(result, rivals).items())
+    found = [word for column, word in columns if column not in without]
     if not found:
         return "not compared, for want of records"
     if found.count("ahead") == len(found):
-        return f"ahead in all {len(found)} cells"
-    parts = [f"ahead in {found.count('ahead') or 'none'} of {len(found)} cells"]
+        return f"ahead in all {len(found)} cases"
+    parts = [f"ahead in {found.count('ahead') or 'none'} of {len(found)} cases"]
     words = [word for word in ("behind", "undecided", _UNRANKED) if word in found]
     parts += [f"{word} in {found.count(word)}" for word in words]
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def answer(results: Sequence[TableResult], rivals: Sequence[str] = BASELINES) -> str:
+    """Whether ICM beats its rivals in these tables, as a sentence."""
+    found = [word for result in results for word in standings(result, rivals).values()]
+    ahead, behind = found.count("ahead"), found.count("behind")
+    if not ahead and not behind:
+        return "Our runs cannot say."
+    if not ahead:
+        return "Not in our runs."
+    if ahead == len(found):
+        return "In our runs it does."
+    return "In our runs it mostly does." if 2 * ahead > len(found) else "Only under some shifts."
 
 
 def ranking(results: Mapping[str, TableResult]) -> pd.DataFrame:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from blockid.config import Config
 from blockid.experiments.base import Experiment
 from blockid.experiments.tables import Run, TableResult
 from blockid.papers.icm.evaluation.shifts import BAND_WIDTH, Curve
@@ -22,12 +21,14 @@ from blockid.results.record import Record
 
 __all__ = [
     "STAGES",
+    "action_purities",
     "best_measure",
     "by_shift",
     "chosen_coordinates",
     "coordinate_names",
     "correlation_frame",
     "dataset_changes",
+    "doubling_gains",
     "findings",
     "full_run",
     "most_mixed",
@@ -136,6 +137,15 @@ def most_mixed(record: Record | None) -> tuple[int, int] | None:
     return int(first), int(second)
 
 
+def action_purities(record: Record | None) -> dict[str, float]:
+    """The purity of a run on Sprites for each half of an action: its motion, and its direction."""
+    if record is None:
+        return dict.fromkeys(("motion", "direction"), math.nan)
+    counts = np.reshape(record.details["counts"], (-1, 3, 3))
+    halves = {"motion": counts.sum(axis=2), "direction": counts.sum(axis=1)}
+    return {name: float(n.max(axis=1).sum() / n.sum()) for name, n in halves.items()}
+
+
 def shared_effects(result: TableResult, row: str) -> list[float]:
     """How much the strongest shared coordinate changes the generated images, for each seed.
 
@@ -160,27 +170,23 @@ def seed_leads(result: TableResult, column: str, first: str, second: str) -> lis
     return [ours[seed] - theirs[seed] for seed in sorted(ours.keys() & theirs.keys())]
 
 
-def dataset_changes(experiment: Experiment[Any], result: TableResult | None = None) -> pd.DataFrame:
-    """What ``laptop`` changes, with a column for each of the paper's data sets.
+def doubling_gains(length: TableResult) -> list[float]:
+    """Each baseline's cell in its longest run, less that in the next longest."""
+    rows = length.frame.groupby("row", sort=False)["mean"]
+    return [float(means.iloc[-1] - means.iloc[-2]) for _, means in rows if len(means) > 1]
 
-    Given a table, these are the settings of its first run on each.
-    """
 
-    def configure(dataset: str, profile: str) -> Config:
-        jobs = result.table.plan(profile) if result else []
-        configs = (job.config for job in jobs if job.experiment is experiment)
-        found = (config for config in configs if config.model_dump()["dataset"] == dataset)
-        return next(found, experiment.configure(profile, dataset=dataset))
-
+def dataset_changes(experiment: Experiment[Any]) -> pd.DataFrame:
+    """What ``laptop`` changes, with a column for each of the paper's data sets."""
     frames = {
-        dataset: profile_changes(experiment, configure=partial(configure, dataset))
-        for dataset in ("mnist", "fashion-mnist", "sprites")
+        name: profile_changes(experiment, configure=partial(experiment.configure, dataset=name))
+        for name in ("mnist", "fashion-mnist", "sprites")
     }
     paper = pd.concat(frames.values())["paper"].groupby(level=0, sort=False).first()
     paper.update({"steps": "200 epochs", "train_size": "all", "tree_images": "all"})
     laptop = {f"laptop, {name}": frame["laptop"] for name, frame in frames.items()}
     table = pd.DataFrame({"paper": paper, **laptop}).loc[paper.index]
-    return table.fillna("as paper").drop("reference", errors="ignore")
+    return table.fillna("as paper").drop(["reference", "warm_images"], errors="ignore")
 
 
 def by_shift(runs: Sequence[Run], kind: str, retrained: bool = True) -> dict[str, list[ShiftRun]]:

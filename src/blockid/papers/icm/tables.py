@@ -8,7 +8,7 @@ import numpy as np
 
 from blockid.experiments.tables import Job, Reader, Run, Table, from_each
 from blockid.papers.icm import plans
-from blockid.papers.icm.reading import trials
+from blockid.papers.icm.reading import pixel_accuracy, trials
 from blockid.results.comparison import Observation
 from blockid.results.record import Record
 
@@ -24,7 +24,9 @@ _RETRAINING = (
 )
 _GLYPHS = "Glyphs stand in for the paper's data."
 _FROZEN = "Only the classifier is restricted to the training range."
-_OWN = "narrower networks, fewer steps, and our own optimiser settings"
+_REDUCED = "Reduced runs: narrower networks, fewer steps, and our own optimiser settings."
+_FULL = "One seed, with the paper's networks. ICM trains for all its 200 epochs of MNIST."
+_ABLATED = "Every row takes a third of the usual steps."
 
 
 def _distances(runs: Sequence[Run], kind: str, drop: float) -> Iterator[Observation]:
@@ -56,23 +58,25 @@ def _ablation(runs: Sequence[Run]) -> Iterator[Observation]:
         yield Observation(trial.row, "in_range", trial.seed, trial.in_range)
 
 
-def _search(runs: Sequence[Run]) -> Iterator[Observation]:
-    for trial in trials(runs, "pixel", retrained=False):
-        yield Observation(trial.row, f"{trial.dataset}:in_range", trial.seed, trial.in_range)
-        yield Observation(trial.row, f"{trial.dataset}:shifted", trial.seed, trial.shifted)
+def _search(record: Record) -> dict[str, float]:
+    return {f"{record.config['dataset']}:{n}": v for n, v in pixel_accuracy(record).items()}
+
+
+def _length(record: Record) -> dict[str, float]:
+    return {f"{record.config['steps']:,} steps": pixel_accuracy(record)["shifted"]}
 
 
 def _clusters(record: Record) -> dict[str, float]:
     return {name: record.scores[name] for name in ("purity", "matched_accuracy", "nmi")}
 
 
+def _sorted_by(record: Record) -> dict[str, float]:
+    return {"action": record.scores["nmi"], "outfit": record.scores["outfit_nmi"]}
+
+
 def _stage(record: Record) -> dict[str, float]:
     cells = _clusters(record) if "purity" in record.scores else {}
-    for quantity in ("in_range", "shifted"):
-        shifts = [shift for shift in record.config["shifts"] if shift.startswith("pixel:")]
-        values = np.array([record.scores[f"{shift}/{quantity}"] for shift in shifts], dtype=float)
-        cells[f"accuracy_{quantity}"] = float(values.mean())
-    return cells
+    return cells | {f"accuracy_{name}": value for name, value in pixel_accuracy(record).items()}
 
 
 def _separation(record: Record) -> dict[str, float]:
@@ -90,19 +94,35 @@ def _table(
     plan: Callable[[str], list[Job]],
     read: Reader,
     caveat: str = "",
-    reduced: str = "narrower networks, fewer steps, and a warm start for ICM",
 ) -> Table:
     def caveats(profile: str) -> str:
         if profile == "smoke":
             return _GLYPHS
-        return f"Reduced runs: {reduced}. {caveat}".strip() if profile == "laptop" else ""
+        return f"{_REDUCED} {caveat}".strip() if profile == "laptop" else ""
 
     return Table(f"mechanisms/{name}", title, plan, read, caveats, lambda p: p == "smoke")
 
 
-def _full(table: Table, caveat: str) -> Table:
-    """A table of runs with the paper's networks, which no profile but ``smoke`` reduces."""
-    return replace(table, caveat=lambda profile: _GLYPHS if profile == "smoke" else caveat)
+def _full(table: Table, caveat: str = "", at_laptop: str = "") -> Table:
+    """A table of one seed with the paper's networks, which only ``smoke`` replaces."""
+
+    def caveats(profile: str) -> str:
+        notes = _FULL, at_laptop * (profile == "laptop"), caveat
+        return _GLYPHS if profile == "smoke" else " ".join(filter(None, notes))
+
+    return replace(table, caveat=caveats)
+
+
+def _full_shift_table(name: str, title: str, drop: float | None = None) -> Table:
+    def read(runs: Sequence[Run]) -> Iterator[Observation]:
+        for kind, label in (("latent", "paper's"), ("pixel", "neutral")):
+            for trial in trials(runs, kind, retrained=False):
+                column = f"{trial.shift.partition(':')[2].replace('+', ' and ')} ({label})"
+                cell = (trial.shifted, False) if drop is None else trial.distance(drop)
+                yield Observation(trial.row, column, trial.seed, *cell)
+
+    cut = f"The baselines stop after {plans.BASELINE_EPOCHS}."
+    return _full(_table(name, title, plans.full_shift_jobs, read), _FROZEN, cut)
 
 
 def _shift_tables(kind: str) -> list[Table]:
@@ -142,23 +162,37 @@ TABLES = [
         _colour,
     ),
     _table(
+        "greyscale",
+        "Sprites: the mechanisms' NMI with the action, and its highest with a part of the outfit",
+        plans.greyscale_jobs,
+        from_each(_sorted_by),
+    ),
+    _table(
         "ablation",
         "4 against 9: mean accuracy of the bands outside the training range, and accuracy inside",
         plans.ablation_jobs,
         _ablation,
-        _FROZEN,
+        f"{_ABLATED} The training range is narrower than the paper's. {_FROZEN}",
     ),
     _table(
         "variety",
         "The pixel variance of generated digits, as a share of that of real ones, by prior",
         lambda profile: [job for job in plans.ablation_jobs(profile) if "degenerate" in job.row],
         from_each(lambda record: {"variety": record.scores["variety"]}),
+        _ABLATED,
     ),
     _table(
         "search",
         "The baselines' search: validation accuracy inside and outside the training range",
         plans.search_jobs,
-        _search,
+        from_each(_search),
+        f"These take a quarter of the usual steps. {_FROZEN}",
+    ),
+    _table(
+        "length",
+        "The baselines' validation accuracy under shift, by the length of their training",
+        plans.length_jobs,
+        from_each(_length),
         _FROZEN,
     ),
     _table(
@@ -166,19 +200,15 @@ TABLES = [
         "Mechanisms against classes",
         plans.cluster_jobs,
         from_each(_clusters),
-        "On Sprites, ICM has a warm start.",
-        _OWN,
     ),
-    _full(
-        _table("paper-run", "Mechanisms against classes", plans.full_jobs, from_each(_clusters)),
-        "One seed, with the paper's networks and all its 200 epochs of MNIST.",
-    ),
+    _full(_table("paper-run", "Mechanisms against classes", plans.full_jobs, from_each(_clusters))),
+    _full_shift_table("paper-shifted", "Mean accuracy of the bands outside the training range"),
+    _full_shift_table("paper-distance", "Shift distance for a 10% relative drop in accuracy", 0.1),
     _table(
         "count",
         "Clusters by the number of mechanisms",
         plans.count_jobs,
         from_each(_clusters),
-        reduced=_OWN,
     ),
     _table(
         "warm-start",
@@ -186,7 +216,6 @@ TABLES = [
         plans.warm_start_jobs,
         from_each(_stage),
         f"The first row trains far longer than the others. {_FROZEN}",
-        _OWN,
     ),
     _table(
         "separation",
@@ -194,6 +223,5 @@ TABLES = [
         plans.separation_jobs,
         from_each(_separation),
         "The row of both stages has a warm start.",
-        _OWN,
     ),
 ]

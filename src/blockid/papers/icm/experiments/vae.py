@@ -86,28 +86,30 @@ def _compute(config: VAEConfig, context: Context) -> Outcome:
 
 #: The winners of the search in the table ``mechanisms/search``: β and the latent size.
 CHOSEN: dict[tuple[str, str], tuple[float, int]] = {
-    ("mnist", "vae"): (1.0, 50),
-    ("mnist", "beta-vae"): (2.0, 50),
-    ("mnist", "ada-gvae"): (1.0, 30),
+    ("mnist", "vae"): (1.0, 10),
+    ("mnist", "beta-vae"): (4.0, 30),
+    ("mnist", "ada-gvae"): (1.0, 50),
     ("fashion-mnist", "vae"): (1.0, 30),
-    ("fashion-mnist", "beta-vae"): (2.0, 30),
-    ("fashion-mnist", "ada-gvae"): (1.0, 20),
+    ("fashion-mnist", "beta-vae"): (2.0, 50),
+    ("fashion-mnist", "ada-gvae"): (2.0, 30),
 }
 
 
 def _adapt(profile: str, dataset: str, method: str) -> dict[str, Any]:
     searched = "mnist" if dataset == "sprites" else dataset
     beta, size = CHOSEN.get((searched, method), (1.0 if method == "vae" else 2.0, 20))
-    values: dict[str, Any] = {"beta": beta}
     if profile == "laptop":
-        values["latent_size"] = size
-        if dataset == "sprites":
-            values |= {"width": 8, "batch_size": 32}
-    return values
+        small = {"width": 8, "batch_size": 32} if dataset == "sprites" else {}
+        return {"beta": beta, "latent_size": size, **small}
+    # Users' long runs are stored under these values, so they do not follow the search.
+    return {"beta": beta if dataset == "glyphs" else 2.0 if method == "beta-vae" else 1.0}
 
 
 _SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 16, "batch_size": 16, "steps": 15}
-_LAPTOP = {"width": 16, "hidden": 128, "batch_size": 64, "steps": 800, "schedule": "cosine"}
+# ICM's networks, and as many batches of real images as it draws.
+_LAPTOP = {"width": 16, "hidden": 256, "steps": 24_000, "schedule": "cosine"}
+# Chosen by a plain VAE's accuracy under shift, on MNIST's validation images.
+_TUNED = {"initial_weights": "he", "learning_rate": 3e-3}
 
 EXPERIMENT = DatasetExperiment(
     name="vae",
@@ -115,7 +117,7 @@ EXPERIMENT = DatasetExperiment(
     config=VAEConfig,
     profiles={
         "smoke": {**_SMOKE, "latent_size": 6, "learning_rate": 1e-2, "reference": "smoke"},
-        "laptop": {**_LAPTOP, "learning_rate": 3e-3, "reference": "laptop"},
+        "laptop": {**_LAPTOP, **_TUNED, "reference": "laptop"},
         "paper": {},
     },
     compute=_compute,

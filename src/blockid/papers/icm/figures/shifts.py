@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from blockid.experiments.tables import Run, TableResult
 from blockid.papers.icm import ranking as ranks  # `ranking` is a released name of this module
@@ -16,8 +17,8 @@ from blockid.papers.icm.experiments.environments import MINIMUM_BAND
 from blockid.papers.icm.experiments.pictures import EXAMPLE_BANDS
 from blockid.papers.icm.figures.mechanisms import placeholder, show_image
 from blockid.papers.icm.names import NAMES, shift_name
-from blockid.papers.icm.plans import BASELINES
-from blockid.papers.icm.reading import ShiftRun, trials
+from blockid.papers.icm.plans import BASELINES, UNLABELLED
+from blockid.papers.icm.reading import ShiftRun, pixel_accuracy, trials
 from blockid.papers.icm.summaries import by_shift, pooled_curves, references
 from blockid.report import style
 from blockid.results.record import Record
@@ -88,20 +89,30 @@ def curves(result: TableResult, kind: str) -> Figure:
 
 
 def leads(results: Mapping[str, TableResult]) -> Figure:
-    """ICM's lead in accuracy over the best baseline: a panel for each table, a mark each seed."""
-    found = {kind: ranks.leads(result) for kind, result in results.items()}
-    if not all(found.values()):
+    """ICM's lead in accuracy over its rivals: a panel for each table, a mark for each seed."""
+    shifts = [list(ranks.leads(result)) for result in results.values()]
+    if not all(shifts):
         return placeholder()
-    counts = [len(by_column) for by_column in found.values()]
-    size = (style.WIDTH, 1.2 + 0.28 * sum(counts))
-    figure, panels = plt.subplots(len(found), figsize=size, height_ratios=counts, sharex=True)
-    for axes, (kind, by_column) in zip(panels, found.items(), strict=True):
+    counts = [len(columns) for columns in shifts]
+    size = (style.WIDTH, 1.4 + 0.34 * sum(counts))
+    figure, panels = plt.subplots(len(counts), figsize=size, height_ratios=counts, sharex=True)
+    rivals = {
+        "over the better of VAE and β-VAE": UNLABELLED,
+        "over Ada-GVAE, which sees labels": ("ada-gvae",),
+    }
+    for axes, columns, (kind, result) in zip(panels, shifts, results.items(), strict=True):
         axes.axvline(0, color=style.CONTROL, linewidth=0.8)
-        for place, values in enumerate(by_column.values()):
-            axes.plot(100 * np.array(values), [place] * len(values), "o", c=style.OURS, mfc="none")
-        axes.set_yticks(range(len(by_column)), map(shift_name, by_column))
-        axes.set(title=f"{kind} shifts", ylim=(len(by_column) - 0.5, -0.5))
-    panels[-1].set(xlabel="ICM's lead over the best VAE, in points of accuracy")
+        for index, (label, rows) in enumerate(rivals.items()):
+            found, look = ranks.leads(result, rows), _LOOKS[rows[-1]]
+            marks = [
+                (100 * x, y + 0.3 * index - 0.15) for y, c in enumerate(columns) for x in found[c]
+            ]
+            colour, marker = style.PALETTE[look], style.MARKERS[look]
+            axes.plot(*np.transpose(marks), marker, c=colour, mfc="none", label=label)
+        axes.set_yticks(range(len(columns)), map(shift_name, columns))
+        axes.set(title=f"{kind} shifts", ylim=(len(columns) - 0.5, -0.5))
+    panels[-1].set(xlabel="ICM's lead, in points of accuracy")
+    _legend(figure, panels[0])
     return figure
 
 
@@ -129,6 +140,8 @@ def detail(result: TableResult, shift: str) -> Figure:
     levels = np.arange(1, max(last, 1) + 1)
     heights = np.maximum(per_curve[levels], 0.5)
     counts.bar(BAND_WIDTH * levels, heights, 0.8 * BAND_WIDTH, color=style.CONTROL, log=True)
+    counts.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:,g}")
+    counts.minorticks_off()
     counts.axhline(MINIMUM_BAND, color=style.PUBLISHED, linestyle="--", linewidth=0.8)
     counts.set(xlabel=_DISTANCE, ylabel="test images in a band")
     accuracy.set(ylabel="accuracy")
@@ -141,14 +154,13 @@ def detail(result: TableResult, shift: str) -> Figure:
 def search(result: TableResult) -> Figure:
     """Validation accuracy against β at 20 dimensions, and against the size at the chosen β."""
     rows = [
-        record.config
-        | {q: record.scores[f"{record.config['shifts'][0]}/{q}"] for q in ("in_range", "shifted")}
+        record.config | pixel_accuracy(record)
         for record in result.records
         if record.status != "diverged"
     ]
     if not rows:
         return placeholder()
-    runs = pd.DataFrame(rows).astype({"in_range": float, "shifted": float})
+    runs = pd.DataFrame(rows)
     datasets = runs["dataset"].unique()
     size = (style.WIDTH, 0.4 + 2.3 * len(datasets))
     figure, panels = plt.subplots(len(datasets), 2, figsize=size, sharey="row", squeeze=False)
@@ -170,16 +182,16 @@ def search(result: TableResult) -> Figure:
 def _search_line(axes: Axes, runs: pd.DataFrame, setting: str, method: str, used: float) -> None:
     runs, look = runs.sort_values(setting), _LOOKS[method]
     colour, marker = style.PALETTE[look], style.MARKERS[look]
-    axes.plot(runs[setting], runs["in_range"], color=colour, marker=marker, label=NAMES[method])
-    axes.plot(runs[setting], runs["shifted"], color=colour, marker=marker, ls="--", mfc="white")
+    axes.plot(runs[setting], runs["shifted"], color=colour, marker=marker, label=NAMES[method])
+    axes.plot(runs[setting], runs["in_range"], color=colour, marker=marker, ls="--", mfc="white")
     winner = runs[runs[setting] == used]
-    axes.plot(winner[setting], winner["in_range"], "o", color=colour, ms=11, mfc="none")
+    axes.plot(winner[setting], winner["shifted"], "o", color=colour, ms=11, mfc="none")
 
 
 def conditions(result: TableResult, kind: str) -> Figure:
     """Real images along each shift of one kind, for the first seed."""
     grids = {
-        f"{record.config['dataset']}: {shift.partition(':')[2]}": grid
+        shift_name(f"{record.config['dataset']}:{shift.partition(':')[2]}"): grid
         for record in references(result)
         for shift, grid in record.arrays("examples.npz").items()
         if record.seed == 0 and shift.startswith(kind)
