@@ -1,6 +1,6 @@
 """What a reader sees in place of code names; see :mod:`blockid.report.names`."""
 
-__all__ = ["NAMES", "TITLES", "shift_name", "shift_order"]
+__all__ = ["NAMES", "TITLES", "shift_column", "shift_name", "shift_order"]
 
 NAMES = {
     "icm": "ICM",
@@ -42,6 +42,15 @@ _TITLES = {
 }
 
 TITLES = {f"mechanisms/{name}": title for name, title in _TITLES.items()}
+
+
+def shift_column(dataset: str, shift: str) -> str:
+    """A shift's column in the tables.
+
+    >>> shift_column("mnist", "latent:thickness")
+    'mnist:thickness'
+    """
+    return f"{dataset}:{shift.rpartition(':')[2]}"
 
 
 def shift_name(column: str) -> str:

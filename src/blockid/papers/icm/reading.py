@@ -9,6 +9,7 @@ from blockid.experiments.tables import Run
 from blockid.papers.icm.evaluation.shifts import Curve, Distance
 from blockid.papers.icm.experiments.environments import MINIMUM_BAND, stored_curve
 from blockid.papers.icm.experiments.settings import sides
+from blockid.papers.icm.names import shift_column
 from blockid.papers.icm.plans import RETRAINED
 from blockid.results.record import Record
 
@@ -27,7 +28,7 @@ class ShiftRun(NamedTuple):
     @property
     def column(self) -> str:
         """The shift's name in the tables, such as ``mnist:thickness``."""
-        return f"{self.dataset}:{self.shift.rpartition(':')[2]}"
+        return shift_column(self.dataset, self.shift)
 
     @property
     def in_range(self) -> float:

@@ -14,7 +14,7 @@ from blockid.experiments.tables import Run, TableResult
 from blockid.papers.icm.evaluation.shifts import BAND_WIDTH, Curve
 from blockid.papers.icm.experiments.environments import MINIMUM_BAND
 from blockid.papers.icm.experiments.pictures import STEPS, stored_traversals
-from blockid.papers.icm.names import shift_order
+from blockid.papers.icm.names import shift_column, shift_order
 from blockid.papers.icm.reading import ShiftRun, trials
 from blockid.report.profiles import profile_changes
 from blockid.results.record import Record
@@ -216,7 +216,7 @@ def chosen_coordinates(result: TableResult) -> pd.DataFrame:
     for record in references(result):
         details, own = record.details, record.config["block_size"]
         for shift, index in details["coordinates"].items():
-            name = f"{record.config['dataset']}:{shift.partition(':')[2]}"
+            name = shift_column(record.config["dataset"], shift)
             strengths = np.abs(details["correlations"][own + index])
             rows[name, record.seed] = {"z_T coordinate": index + 1} | dict(
                 zip(details["measures"], strengths, strict=True)

@@ -101,8 +101,10 @@ def _adapt(profile: str, dataset: str, method: str) -> dict[str, Any]:
     if profile == "laptop":
         small = {"width": 8, "batch_size": 32} if dataset == "sprites" else {}
         return {"beta": beta, "latent_size": size, **small}
-    # Users' long runs are stored under these values, so they do not follow the search.
-    return {"beta": beta if dataset == "glyphs" else 2.0 if method == "beta-vae" else 1.0}
+    if dataset != "glyphs":
+        # Users' long runs are stored under these values, so they do not follow the search.
+        beta = 2.0 if method == "beta-vae" else 1.0
+    return {"beta": beta}
 
 
 _SMOKE = {"dataset": "glyphs", "width": 4, "hidden": 16, "batch_size": 16, "steps": 15}

@@ -16,7 +16,7 @@ from blockid.papers.icm.experiments import vae
 from blockid.papers.icm.experiments.environments import MINIMUM_BAND
 from blockid.papers.icm.experiments.pictures import EXAMPLE_BANDS
 from blockid.papers.icm.figures.mechanisms import placeholder, show_image
-from blockid.papers.icm.names import NAMES, shift_name
+from blockid.papers.icm.names import NAMES, shift_column, shift_name
 from blockid.papers.icm.plans import BASELINES, UNLABELLED
 from blockid.papers.icm.reading import ShiftRun, pixel_accuracy, trials
 from blockid.papers.icm.summaries import by_shift, pooled_curves, references
@@ -191,7 +191,7 @@ def _search_line(axes: Axes, runs: pd.DataFrame, setting: str, method: str, used
 def conditions(result: TableResult, kind: str) -> Figure:
     """Real images along each shift of one kind, for the first seed."""
     grids = {
-        shift_name(f"{record.config['dataset']}:{shift.partition(':')[2]}"): grid
+        shift_name(shift_column(record.config["dataset"], shift)): grid
         for record in references(result)
         for shift, grid in record.arrays("examples.npz").items()
         if record.seed == 0 and shift.startswith(kind)
