@@ -231,7 +231,7 @@ verify("squaring", "fold", seed=chapter.seed)
 # | Squaring | no | yes | 2 |
 # | Fold, with $n_c = 1$ | no | yes | 1 or 3 |
 #
-# The same arguments repair Proposition A.2, for continuously differentiable maps and continuous densities on connected manifolds of equal dimension: add that $h$ is proper. On a compact manifold every continuous map is proper. So this form of the proposition does hold on spheres of dimension two or more, where contrastive codes often live.
+# The same arguments repair Proposition A.2, for continuously differentiable maps and continuous densities on connected manifolds of equal dimension: add that $h$ is proper. On a compact manifold every continuous map is proper. So it holds when content and code both lie on a sphere of dimension two or more. A code on a sphere is not enough: the space that must be compact is the content's, and Gaussian content can wrap twice round a sphere too.
 #
 # ### How much is lost
 #

@@ -92,6 +92,12 @@ chapter.figure(draw.steps(mixture, mixture.sample(1500, generator)))
 chapter.figure(draw.jacobian_entries(mixture))
 
 # %% [markdown]
+# Bijectivity needs a positive density. Where $p_c$ is zero on a strip, $d_1$ is flat, and the map forgets where in the strip a point lay.
+
+# %%
+verify("darmois-invertible", seed=chapter.seed)
+
+# %% [markdown]
 # ## Four ways to compute it
 #
 # Every form is a {py:class}`~blockid.theory.darmois.DarmoisMap`, with `forward`, `inverse` and `log_det`. By the theorem, `log_det` is the log-density, and `inverse` turns uniform numbers into samples.

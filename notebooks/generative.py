@@ -231,7 +231,7 @@ verify("pair-likelihood", "invertible-alignment", seed=chapter.seed)
 # :class: dropdown
 # ```
 #
-# The derivative of the content code with respect to style must vanish. The theorem says nothing about the style code, which may depend on content. Here that block is small as well, but for another reason: this model and these data both make style independent of content.
+# The derivative of the content code with respect to style must vanish. The theorem says nothing about the style code, which may depend on content. Even where style is independent of content, as here, a style code that is turned by an angle which depends on content fits just as well. If that block is small below, training chose it.
 
 # %%
 from blockid.papers.content_style.toy.invertible import fit_flow

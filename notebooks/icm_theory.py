@@ -166,7 +166,7 @@ verify("blocks-can-mix", seed=chapter.seed)
 # ```{prf:example} A swirl, for blocks of one coordinate
 # :label: icm-theory-swirl
 #
-# Let $z_{G_1}$ be a scalar. Send $(z_{G_1}, z_{T,1})$ to the unit square by $\Phi$. There, turn each circle about $(0.75, 0.5)$ by an angle that is a smooth function of its radius, and is zero from the radius 0.2 on. Then map back by $\Phi^{-1}$.
+# Let $z_{G_1}$ be a scalar. Send $(z_{G_1}, z_{T,1})$ to the unit square by $\Phi$. There, turn each circle about $(0.75, 0.5)$ by an angle that is a smooth function of its squared radius, and falls from $\pi$ at the centre to zero from the radius 0.2 on. Then map back by $\Phi^{-1}$.
 #
 # Turning circles is a diffeomorphism that preserves area, so the swirl keeps the standard normal law on $M_1$. On $M_2$ we have $\Phi(z_{G_1}) = 0.5$, which is outside the disc, so nothing moves. The prior is preserved. Yet the axis $z_T = 0$ runs through the disc, and is carried into the shared block.
 # ```

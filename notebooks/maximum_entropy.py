@@ -100,7 +100,7 @@ chapter.figure(draw.aligned_codes(chapter.seed))
 # A minimiser does at least as well as $g^*$, so both of its terms are zero. Zero alignment makes $g \circ f$ invariant, and {prf:ref}`invariance-lemma` gives $a$. Zero entropy makes $a(c)$ uniform, by {prf:ref}`maximum-entropy-uniform`. ∎
 # ```
 #
-# The encoder $g^*$ is only a witness that zero can be reached. Nobody has to compute it, and a trained encoder need not resemble it. The argument needs a code of exactly $n_c$ coordinates, and it works with any positive weight on the alignment term.
+# The encoder $g^*$ is only a witness that zero can be reached. Nobody has to compute it, and a trained encoder need not resemble it. The argument works with any positive weight on the alignment term. It also works for a code of fewer than $n_c$ coordinates, which cannot hold all of the content, but not for one of more.
 
 # %%
 verify("maximum-entropy", "darmois-is-optimal", seed=chapter.seed)

@@ -6,6 +6,7 @@ import pkgutil
 import pytest
 import torch
 
+from blockid.papers.icm import theory as mechanisms
 from blockid.theory import normal
 from blockid.theory.checks import all_checks
 from blockid.theory.checks.core import Trial
@@ -69,6 +70,7 @@ FAULTS = {
     ),
     "exact-alignment": (PAIRS, output(unpaired_content)),
     "helix": (THEORY + "counterexamples:helix", output(lambda h: h * h.new_tensor([1, 1, 0]))),
+    "darmois-invertible": (DARMOIS + ":QuadratureDarmois._quantiles", scaled(0.99)),
     "darmois-gaussian": (DARMOIS + ".gaussian:_cholesky", output(lambda lower: lower.T.tril())),
     "darmois-mixture": (DARMOIS + ":MixtureDarmois._components", output(wider)),
     "darmois-quadrature": (DARMOIS + ".quadrature:_tabulate", output(lambda table: table**1.1)),
@@ -121,3 +123,13 @@ def test_a_check_notices_a_fault(monkeypatch, name):
     case = check.measure(Trial(0, make_generator(0, name), broken=False))
     # The control is trained only if it has to be.
     assert any(measurement.broken for measurement in case) or not check.run().control_failed
+
+
+@pytest.mark.parametrize("name", ["blocks-can-mix", "scalar-blocks-can-mix"])
+def test_a_map_that_keeps_the_prior_but_loses_the_label_is_noticed(monkeypatch, name):
+    relabelled = output(lambda z: torch.where(z[:, 5:] > 0, mechanisms.swap(z), z))
+    monkeypatch.setitem(mechanisms.SYMMETRIES, "rotation", relabelled(mechanisms.rotation))
+    monkeypatch.setattr(mechanisms, "swirl", relabelled(mechanisms.swirl))
+    case = all_checks()[name].measure(Trial(0, make_generator(0, name), broken=False))
+    (noticed,) = (measurement for measurement in case if measurement.broken)
+    assert noticed.value == pytest.approx(0.5, abs=0.02)

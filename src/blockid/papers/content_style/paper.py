@@ -11,6 +11,10 @@ __all__ = ["PAPER"]
 
 _CORRECTED = "statements-that-need-another-hypothesis"
 _GAPS = "short-gaps-in-proofs-whose-results-stand"
+_REGULAR = (
+    "if the content has a smooth, positive density on a box, with smooth conditional distribution "
+    "functions"
+)
 
 _THEOREMS = [
     Theorem(
@@ -32,19 +36,22 @@ _THEOREMS = [
         erratum=_GAPS,
     ),
     Theorem(
-        "The Darmois construction turns the content into uniform noise, invertibly",
+        "Equation 24: the Darmois map turns the content into uniform noise, smoothly and "
+        "invertibly",
         "darmois#darmois-theorem",
         ("Darmois construction",),
+        f"it is proved {_REGULAR}",
+        _CORRECTED,
     ),
     Theorem(
         "Claim A.1: some encoder attains the minimum of the objective",
         "maximum_entropy#maximum-entropy-claim",
         ("Claim A.1", "Entropy estimator"),
-        "the density of the content must be smooth and positive",
+        f"it is proved {_REGULAR}",
         _CORRECTED,
     ),
     Theorem(
-        "With many negatives, the contrastive loss approximates the objective of Theorem 4.4",
+        "With many negatives, the contrastive loss tends to alignment minus a blurred entropy",
         "maximum_entropy#maximum-entropy-limit",
         ("InfoNCE",),
     ),
@@ -52,15 +59,15 @@ _THEOREMS = [
         "Proposition A.2: a map that carries one positive density to another is a bijection",
         "counterexamples#counterexamples-a2",
         ("Proposition A.2",),
-        "it is false as printed, and true for proper maps",
+        "it is false as printed, and true for proper, continuously differentiable maps between "
+        "manifolds of equal dimension, with continuous densities",
         _CORRECTED,
     ),
     Theorem(
         "Theorem 4.4: aligning the views at maximum entropy recovers the content",
         "counterexamples#counterexamples-repaired",
         ("Theorem 4.4", "Theorem 4.4, repaired"),
-        "style is discarded if the density of the content is smooth and positive, and that no "
-        "content is lost needs a further condition",
+        f"style is discarded {_REGULAR}, and that no content is lost needs a further condition",
         _CORRECTED,
         main=True,
     ),

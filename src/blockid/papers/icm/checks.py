@@ -66,6 +66,11 @@ def _off_the_support(z: Tensor) -> float:
     return float(mechanisms.active_blocks(z).all(dim=1).double().mean())
 
 
+def _label_kept(image: Tensor, label: Tensor) -> float:
+    """The share of points whose second mechanism is active just if ``label`` says so."""
+    return float((mechanisms.active_blocks(image)[:, 1] == label).double().mean())
+
+
 def _scalar_prior(z: Tensor) -> Measurement:
     return uniform(normal.cdf(mechanisms.active_coordinates(z)[:, [0, 2, 3]]), "prior's p-value")
 
@@ -85,7 +90,7 @@ def label_is_identified(trial: Trial) -> Iterator[Measurement]:
     yield near("share off the support", max(map(_off_the_support, images)), 0)
     yield min(map(_scalar_prior, images), key=lambda m: m.value)
     agreements = [
-        float((mechanisms.active_blocks(image)[:, 1] == label).double().mean())
+        _label_kept(image, label)
         for h, image in zip(maps, images, strict=True)
         if trial.broken or mechanisms.kink(h, spine) < 1e-3
     ]
@@ -96,9 +101,11 @@ def label_is_identified(trial: Trial) -> Iterator[Measurement]:
 
 @check(
     "ICM Theorem 4",
-    "Maps that preserve the prior can still mix a mechanism's block with the shared block.",
+    "Maps that preserve the prior and the label can still mix a mechanism's block with the shared "
+    "block.",
     removes="the property that the influence on a block stops where that block is zero",
-    control="Each map takes (1, 1) as the first block's origin, so the printed argument applies.",
+    control="The maps take (1, 1) as the first block's origin, so the printed argument applies to "
+    "the rotation and the exchange.",
 )
 def blocks_can_mix(trial: Trial) -> Iterator[Measurement]:
     z, label = mechanisms.sample_prior(SAMPLES // 2, trial.generator)
@@ -117,6 +124,7 @@ def blocks_can_mix(trial: Trial) -> Iterator[Measurement]:
         ]
         # The twist moves no mechanism's block, so it preserves the prior about any origin.
         yield from prior if name == "twist" else map(aim, prior)
+        yield near(f"{name}: share of labels kept", _label_kept(image, label), 1)
         influence = mechanisms.block_influence(h, z[label == 0] - origin)[entry]
         yield at_least(f"{name}: influence of {direction}", influence, 0.3)
 
@@ -129,11 +137,12 @@ def blocks_can_mix(trial: Trial) -> Iterator[Measurement]:
     control="Its disc is centred on the spine, so the printed argument applies.",
 )
 def scalar_blocks_can_mix(trial: Trial) -> Iterator[Measurement]:
-    z, _ = mechanisms.sample_prior(SAMPLES, trial.generator, block_size=1)
+    z, label = mechanisms.sample_prior(SAMPLES, trial.generator, block_size=1)
     h = partial(mechanisms.swirl, centre=0.5) if trial.broken else mechanisms.swirl
     axis, spine = z * z.new_tensor([1, 0, 0, 0, 0, 0]), z * z.new_tensor([0, 0, 0, 0, 1, 1])
     yield aim(near("share off the support", _off_the_support(h(z)), 0))
     yield aim(_scalar_prior(h(z)))
+    yield near("share of labels kept", _label_kept(h(z), label), 1)
     yield aim(negligible("largest move of the spine", h(spine) - spine, 0))
     yield at_least("largest shared coordinate of the moved axis", h(axis)[:, 4].abs().max(), 0.2)
 

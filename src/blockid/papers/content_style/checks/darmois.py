@@ -25,6 +25,7 @@ from blockid.theory.measures import jacobian
 
 __all__ = [
     "darmois_gaussian",
+    "darmois_invertible",
     "darmois_learned",
     "darmois_mixture",
     "darmois_order",
@@ -52,6 +53,24 @@ def _is_darmois_map(
     yield negligible("upper Jacobian entry", derivative[:, 0, 1], 0)
     yield aim(negligible("relative error of det Dd = p", derivative.det() / density - 1))
     yield negligible("round-trip error", d.inverse(d(few)) - few, 1e-8)
+
+
+@check(
+    _RESULT,
+    "The map of a positive density on a square is uniform, and invertible on the whole square.",
+    removes="the positive density of condition (D)",
+    control="The density is zero on a strip down the middle.",
+)
+def darmois_invertible(trial: Trial) -> Iterator[Measurement]:
+    def density(c: Tensor) -> Tensor:  # at most one
+        outside = (c[:, 0] - 0.5).abs() > 0.1
+        return (1 + c.prod(dim=1)) / 2 * (outside | (not trial.broken))
+
+    d = QuadratureDarmois(lambda c: density(torch.from_numpy(c)), [(0, 1)] * 2, 1001)
+    points = torch.rand(SAMPLES, 3, generator=trial.generator, dtype=torch.float64)
+    c, height = points[:, :2], points[:, 2]
+    yield uniform(d(c[height < density(c)]))  # rejection sampling
+    yield aim(negligible("round-trip error", d.inverse(d(c[:200])) - c[:200], 1e-8))
 
 
 @check(
