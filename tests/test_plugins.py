@@ -56,6 +56,23 @@ def test_each_plug_in_changes_the_run(write_module, module, encoder):
     assert len({record.curves["loss"][0] for record in records}) == len(choices)
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "fix"),
+    [
+        ("mine.py:encoder", "", "write mine:encoder"),
+        ("mine:encodre", "", "something that the module defines"),
+        ("absent.part:f", "", "on PYTHONPATH"),
+        ("faulty:f", "import absent", "Install that module"),
+        ("faulty:f", "def f(:", "line 1.*Correct that"),
+        ("faulty:f", "None.f", "Correct that"),
+    ],
+)
+def test_a_plug_in_that_does_not_load_gets_its_own_fix(write_module, tmp_path, name, text, fix):
+    (tmp_path / "faulty.py").write_text(text)
+    with pytest.raises(UserError, match=fix):
+        plugins.load(name)
+
+
 def test_editing_a_plug_in_changes_the_key(write_module):
     config = numerical.EXPERIMENT.configure("smoke", encoder="mine:encoder")
     before = numerical.EXPERIMENT.key(config)

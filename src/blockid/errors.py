@@ -19,8 +19,11 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> UserError:
 
     >>> print(unknown("profile", "lapto", ["smoke", "laptop"]))
     Unknown profile 'lapto'. Did you mean 'laptop'? Choose from: smoke, laptop.
+    >>> print(unknown("table", "six", ["first/six", "second/six"]))
+    Unknown table 'six'. Did you mean 'first/six' or 'second/six'? Choose from: first/six, ...
     """
     names = list(choices)
-    nearest = difflib.get_close_matches(str(name), names, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    nearest = [full for full in names if full.endswith(f"/{name}")]
+    nearest = nearest or difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
     return UserError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")

@@ -54,10 +54,17 @@ def _find(name: str) -> Any:
     try:
         return functools.reduce(getattr, attribute.split("."), _import(module_name))
     except (ImportError, AttributeError, SyntaxError) as error:
-        raise UserError(
-            f"Cannot load the plug-in {name!r}: {error}. Its module must be in the working folder "
-            "or on PYTHONPATH."
-        ) from error
+        fix = "Correct that in its module."
+        if isinstance(error, ModuleNotFoundError):
+            if module_name.endswith(".py"):
+                fix = f"Drop .py: write {module_name.removesuffix('.py')}:{attribute}."
+            elif f"{module_name}.".startswith(f"{error.name}."):
+                fix = "Its module must be in the working folder or on PYTHONPATH."
+            else:
+                fix = "Install that module, which the plug-in imports."
+        elif isinstance(error, AttributeError) and module_name in sys.modules:
+            fix = "After the colon, name something that the module defines."
+        raise UserError(f"Cannot load the plug-in {name!r}: {error}. {fix}") from error
 
 
 def _import(module: str) -> ModuleType:

@@ -145,6 +145,17 @@ def test_every_format_keeps_the_caveats(images, format, capsys):
         assert words in text
 
 
+@pytest.mark.parametrize(
+    ("file", "kind"), [("a.CSV", "csv"), ("a.tex", "latex"), ("a.md", "markdown"), ("a", "text")]
+)
+def test_a_file_gets_the_format_of_its_suffix_unless_another_is_named(images, capsys, file, kind):
+    for options, expected in ([], kind), (["--format", "text"], "text"):
+        assert main(["table", images, *options, "--out", file]) == 0
+        capsys.readouterr()
+        assert main(["table", images, "--format", expected]) == 0
+        assert Path(file).read_text("utf-8") == capsys.readouterr().out
+
+
 def test_the_command_writes_a_picture_and_a_csv(images, capsys):
     assert main(["table", images, "--format", "heatmap", "--out", "new/a.PNG"]) == 0
     assert min(Image.open("new/a.PNG").size) > 400

@@ -30,7 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="test images of each class (default: a tenth as many, and at least 5)",
     )
-    add("--size", type=int, default=64, help="pixels a side, up to the official 224 (default: 64)")
+    add(
+        "--size",
+        type=int,
+        default=64,
+        help="pixels a side, up to 1024; the official images have 224 (default: 64)",
+    )
     add("--seed", type=int, default=0, help="seed of the latents (default: 0)")
     add("--meshes", type=Path, metavar="DIR", help="meshes that replace the built-in shapes")
     add(

@@ -31,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--profile", help="smoke, laptop or paper (default: a grid file's own, else laptop)")
     add("--device", default="auto", help="cpu, cuda, cuda:N, mps or auto, as a worker sees it")
     where = parser.add_mutually_exclusive_group().add_argument
-    where("--workers", type=int, metavar="N", help="processes (default: one per GPU, or per core)")
+    where(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="processes (default: one per GPU, or per core; one with --slurm)",
+    )
     where("--scheduler", metavar="ADDRESS", help="use the workers of a running Dask scheduler")
     add("--slurm", type=Path, metavar="FILE", help="submit the workers to SLURM, set up in YAML")
     add("--per-gpu", type=int, default=1, metavar="N", help="runs that share a GPU (default: 1)")

@@ -8,12 +8,18 @@ from blockid.errors import UserError
 
 HELP = "print a table from records, ours beside the published one, or a YAML grid beside both"
 
+_SUFFIXES = {".csv": "csv", ".tex": "latex", ".md": "markdown"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", nargs="?", help="a table or a .yaml grid; without one, the tables are listed")
     add("--profile", help="smoke, laptop or paper (default: a grid file's own, else laptop)")
-    add("--format", default="text", choices=["text", "csv", "latex", "markdown", "heatmap"])
+    add(
+        "--format",
+        choices=["text", *_SUFFIXES.values(), "heatmap"],
+        help="default: text, or the format of an --out file that ends in .csv, .tex or .md",
+    )
     add("--out", type=Path, metavar="FILE", help="write it here; a heat map is .png, .pdf or .svg")
     add("--beside", metavar="TABLE", help="compare a grid with this table; none gives every score")
     add(
@@ -41,6 +47,7 @@ def main(args: argparse.Namespace) -> int:
         for name, table in tables().items():
             print(f"{name:<{max(map(len, tables()))}}  {table.title}")
         return 0
+    args.format = args.format or _SUFFIXES.get(args.out.suffix.lower() if args.out else "", "text")
     kind = _check_output(args)
     result = (
         load_grid(args.name, args.profile, beside=args.beside, columns=args.columns)

@@ -117,7 +117,7 @@ class Experiment(Generic[ConfigT]):
         none of them, so the run is computed again unless that folder has them already.
         """
         if keep is not None and not self.keeps:
-            raise UserError(f"{self.name} has no encoder and embeddings to keep. Drop --keep.")
+            raise UserError(f"{self.name} does not export an encoder. Drop --keep.")
         target, key = resolve_device(device), self.key(config)
         destination = None if keep is None else Destination(keep, self.name, key, recompute)
 
