@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from blockid.evaluation.audit import audit
 
 __all__ = ["audit"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _moved.install()
 
