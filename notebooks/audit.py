@@ -138,7 +138,8 @@ chapter.frame(figures.block_summary(reports))
 # {glue:text}`pixels:.0f` pixels a side they are smaller than those that the networks were trained
 # on. More images would raise the scores. Our own encoders' scores come from the
 # {doc}`image experiment <views>`, whose probes, sample size and resolution differ, so compare their
-# pattern and not their digits.
+# pattern and not their digits. At `laptop`, the one trained on crops and colour has our
+# {term}`grey start`, an aid that works against colour.
 # ```
 
 # %% tags=["hide-input"]

@@ -48,7 +48,7 @@ settings = {
 #
 # Each image has seven discrete factors: the object's colour, shape and size, the camera's height, the background's colour, and the arm's two angles. All combinations occur, so the factors are independent and every {term}`ceiling` is zero. Only augmentations make views here. As in the paper, each factor's index is scored by regression, even where its order means nothing.
 #
-# A low score can have two causes: the objective discarded the factor, or the views never showed it. A network trained *with labels* on the same views separates them. What it cannot learn, no encoder of its size should be expected to keep.
+# A low score can have two causes: the objective discarded the factor, or the views never showed it. A network trained *with labels* on the same views helps to separate them, since it shows what one augmented view reveals. It is no upper bound: we score it on augmented images, and the self-supervised encoder on the originals.
 
 # %% mystnb={"image": {"alt": "Bars of the seven factors' scores, for a self-supervised and a supervised network."}, "figure": {"caption": "The same views without labels and with them. By default these are runs of a few seconds on the stand-in, not on MPI3D's photographs.", "name": "fig-mpi3d-live"}}
 live = chapter.run(EXPERIMENT, LIVE, views=views, temperature=temperature, **settings)
@@ -160,6 +160,14 @@ chapter.glue(
     trend=chapter.sentence(trend, image_claims.MPI3D[0].evaluate(chapter.load).verdict == "holds"),
     **{f"gain_{name}": " and ".join(top).replace("_", " ") for name, top in gains.items()},
 )
+harmed = {*arm.columns, "object_size", "object_shape"}
+chapter.guard(
+    {
+        "Crops cost the angles, size or shape most.": all(
+            set(top) <= harmed for top in gains.values()
+        )
+    }
+)
 
 # %% [markdown]
 # ## Running it on the photographs
@@ -189,7 +197,7 @@ chapter.frame(profile_changes(EXPERIMENT))
 # :class: dropdown
 # ```
 #
-# A crop can miss the object, and it moves and rescales the frame, so whatever is read from the object's few pixels has the most to gain. In our Table 13 the largest gains are in {glue:text}`gain_ours`, and in the paper's in {glue:text}`gain_theirs`.
+# A crop does two kinds of harm. It moves the frame, which hides where the object is, and so the arm's angles. It also rescales the object or misses it, which hides its size and shape. In our Table 13 the largest gains are in {glue:text}`gain_ours`, and in the paper's in {glue:text}`gain_theirs`.
 
 # %% mystnb={"image": {"alt": "Bars of the seven factors' supervised scores on original and on augmented images of the stand-in."}}
 original = chapter.run(EXPERIMENT, LIVE, views="original", **labelled | {"augmentation": None})
@@ -203,6 +211,6 @@ chapter.figure(show.live_scores(runs), records=[original, supervised])
 # %% [markdown]
 # ## Recap
 #
-# - A supervised network on the same views tells what an augmentation destroys from what an objective ignores.
+# - If a supervised network reads a factor from the same views, the augmentation did not destroy it. If it cannot, that settles less.
 # - In the paper, shape and size are hard to read even with labels, so their low self-supervised scores say little.
 # - Our figures on the stand-in test the method and the code. They do not test the paper's result.

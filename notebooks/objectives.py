@@ -48,7 +48,7 @@ settings = {"seed": seed, "steps": steps, "encoder": encoder, "augmentation": au
 # %% [markdown]
 # ## Two more ways not to collapse
 #
-# The objective of {prf:ref}`the theorem <maximum-entropy-theorem-4-4>` has two terms. {term}`Alignment <alignment>` removes the style, and {term}`entropy` keeps *all* of the content. The objectives here align two views as SimCLR does, but none of them estimates entropy. So the theory gives a reason to expect them to drop what SimCLR drops, and none to expect them to keep what it keeps.
+# The objective of {prf:ref}`the theorem <maximum-entropy-theorem-4-4>` has two terms. {term}`Alignment <alignment>` removes the style, and {term}`entropy` keeps *all* of the content. The objectives here align two views as SimCLR does, but none of them estimates entropy. So the theory gives a reason to expect them to drop what SimCLR drops, and none to expect them to keep what it keeps. The paper's Section 6 leaves open whether SimSiam and BYOL are linked to entropy at all.
 #
 # **VICReg** {cite:p}`bardes2022` asks each of the code's $d$ coordinates for a standard deviation of at least one, and for no covariance with the others. With $C$ the covariance of one view's codes,
 #
@@ -136,14 +136,14 @@ by_seed = (
 simclr_ahead = set(by_seed.nlargest(2, "score")["objective"]) == {"simclr"}
 chapter.glue(
     answer=chapter.sentence(
-        "Much the same ones. VICReg, SimSiam and BYOL discard what SimCLR discards, and the views "
+        "In these brief runs, VICReg, SimSiam and BYOL discard what SimCLR discards, and the views "
         "move the scores far more than the objective does.",
         all(holds[name] >= everyone for name in holds if name.endswith("goes"))
         and gaps["views"] > 2 * gaps["objective"],
     ),
     limit=chapter.sentence(
-        "They differ in how much of the rest they keep: when positions change, all three lose "
-        "much of the class that SimCLR keeps.",
+        "But they keep less of the rest: when positions change, all three lose much of the class "
+        "that SimCLR keeps.",
         simclr_ahead and all(moved[name] < moved["simclr"] - 0.2 for name in COMPARED[1:]),
     ),
     **{f"by_{respect}": gap for respect, gap in gaps.items()},
@@ -160,6 +160,9 @@ chapter.guard(
         "The untrained network also meets the two predicates on discarding position.": (
             UNTRAINED in holds["pose goes"] & holds["position goes"]
         ),
+        "Position and object hue are shown to stay for SimCLR alone.": (
+            holds["position stays"] & everyone == holds["object hue stays"] & everyone == {"simclr"}
+        ),
         "No objective recovers the class from crops with colour.": (
             findings.holding("class stays", chapter.load, "differs") >= everyone
         ),
@@ -172,7 +175,7 @@ chapter.guard(
 # %% [markdown]
 # **The views decide what goes.** Two scores differ by {glue:text}`by_views:.2f` on average if only the views differ, by {glue:text}`by_objective:.2f` if only the objective does, and by {glue:text}`by_seed:.2f` between seeds. All four objectives remove hues that the untrained network gives away. The two predicates on discarding position say less, since that network meets them too.
 #
-# **The objective has a say in what stays.** New positions leave the class alone, so it is content. SimCLR reads it with accuracy {glue:text}`class_simclr:.2f`, BYOL with {glue:text}`class_byol:.2f`, SimSiam with {glue:text}`class_simsiam:.2f` and VICReg with {glue:text}`class_vicreg:.2f`, where the untrained network has {glue:text}`class_untrained:.2f`. That fits the theory: like {doc}`Barlow Twins <barlow_twins>`, these three losses can be satisfied by one easy factor. But they may also just learn more slowly under this recipe, and runs of one length cannot tell the two apart.
+# **The objective has a say in what stays.** The two predicates on keeping position and object hue hold for SimCLR alone. New positions leave the class alone, so it is content. SimCLR reads it with accuracy {glue:text}`class_simclr:.2f`, BYOL with {glue:text}`class_byol:.2f`, SimSiam with {glue:text}`class_simsiam:.2f` and VICReg with {glue:text}`class_vicreg:.2f`, where the untrained network has {glue:text}`class_untrained:.2f`. Like {doc}`Barlow Twins <barlow_twins>`, these three losses can be satisfied by functions of one easy factor. But so can SimCLR's at $\tau = 1$, by {eq}`eq-views-second-order`, so the theory does not explain the gap. They may just learn more slowly under this recipe, which runs of one length cannot show.
 #
 # **None recovers the class from crops with colour,** SimCLR included, so these brief runs cannot tell the objectives apart on that finding.
 #

@@ -142,7 +142,7 @@ chapter.guard(
 #
 # **A style factor can be read without having leaked.** Under the same views redness still scores {glue:text}`both_redness:.2f`. But tomatoes are red and pears are green: the category alone predicts redness with $R^2 =$ {glue:text}`redness_ceiling:.2f`. The audit cannot tell the score from that {term}`ceiling`.
 #
-# **Brightness has no such excuse.** It scores {glue:text}`both_brightness:.2f` against a ceiling of {glue:text}`brightness_ceiling:.2f`, and the audit finds {term}`leakage` in every seed. One explanation is that our table above is too simple. The distortion brightens a whole picture, so a white cup stays brighter *than the cloth*, which is alike in all pictures. That contrast is content, and it gives the brightness away. Without crops, the object's outline may be enough to match two views, so the encoder has no need of it. These runs do not test that explanation.
+# **Brightness is more than the category explains.** It scores {glue:text}`both_brightness:.2f` against a ceiling of {glue:text}`brightness_ceiling:.2f`, and the audit finds {term}`leakage` in every seed. But we declared only the category as content, and our table above may be too simple. The distortion brightens a whole picture, so a white cup stays brighter *than the cloth*, which is alike in all pictures. That contrast is content, and it gives the brightness away. Without crops, the object's outline may be enough to match two views, so the encoder has no need of it. These runs do not test that explanation.
 #
 # **Seeds that agree are no proof of precision.** With both steps, our seeds' accuracies on the category differ by {glue:text}`category_gap:.2f`, while their intervals run from {glue:text}`category_lower:.2f` to {glue:text}`category_upper:.2f`. The seeds share one split. The intervals count objects, not pictures, and allow for what a probe would gain from more of them. For the same reason, the audit does not call brightness or redness *discarded* under colour distortion. It says *undefined*.
 #
@@ -158,7 +158,8 @@ chapter.table("content-style/photographs")
 
 # %% mystnb={"image": {"alt": "Six panels of score against depth, for a trained and an untrained ResNet-18. For category, polar angle and side on, the trained network rises above the untrained one, with a peak at the third stage. For brightness it falls below. Redness is high for both."}, "figure": {"caption": "ImageNet's labels make the category easier to read and the brightness harder, and leave the redness. ETH-80; a line for each seed, with its 95% interval; reduced runs.", "name": "fig-photographs-depth"}}
 pretrained = chapter.load("content-style/photographs-pretrained")
-chapter.figure(show.by_depth(all_findings(pretrained.runs)), records=[pretrained])
+depths = all_findings(pretrained.runs)
+chapter.figure(show.by_depth(depths), records=[pretrained])
 
 
 # %% tags=["remove-input"]
@@ -167,7 +168,9 @@ def last(model, factor):
 
 
 third = cell_values(pretrained, "resnet18 / layer3", "category")
+bright = depths.query("layer == 'layer4' and factor == 'brightness'")
 chapter.glue(
+    temperature=EXPERIMENT.configure("laptop").temperature,
     random_category=last("untrained", "category").mean(),
     imagenet_category=last("resnet18", "category").mean(),
     third_category=third.mean(),
@@ -185,6 +188,7 @@ chapter.guard(
             and last("resnet18", "category").min() > last("untrained", "category").max()
             and last("resnet18", "brightness").max() < last("untrained", "brightness").min()
         ),
+        "The brightness's intervals overlap there.": bright["lower"].max() < bright["upper"].min(),
         "The last stage still holds redness and the polar angle.": all(
             last("resnet18", factor).min() > 0.7 for factor in ("redness", "polar_angle")
         ),
@@ -197,7 +201,7 @@ chapter.guard(
 # %% [markdown]
 # Read the control first. Its last stage gives the category with accuracy {glue:text}`random_category:.2f`, without having learned anything. Our encoder with crops and colour distortion does no better, at {glue:text}`our_category:.2f`, though it has only {glue:text}`our_size:.0f` numbers to do it with. ImageNet raises the accuracy to {glue:text}`imagenet_category:.2f`, and to {glue:text}`third_category:.2f` one stage earlier. The intervals overlap, so take the order of the stages as a hint.
 #
-# Training has also removed something: brightness scores {glue:text}`imagenet_brightness:.2f` at the last stage, against the control's {glue:text}`random_brightness:.2f`. But redness still scores {glue:text}`imagenet_redness:.2f`, and the polar angle {glue:text}`imagenet_polar:.2f`. As {doc}`on our renders <audit>`, a classifier's features hold far more than the class.
+# Brightness is harder to read after training: it scores {glue:text}`imagenet_brightness:.2f` at the last stage, against the control's {glue:text}`random_brightness:.2f`. These intervals overlap too, so that is no proof of its removal. Redness still scores {glue:text}`imagenet_redness:.2f`, and the polar angle {glue:text}`imagenet_polar:.2f`. As {doc}`on our renders <audit>`, a classifier's features hold far more than the class.
 
 # %%
 chapter.table("content-style/photographs-pretrained")
@@ -253,7 +257,7 @@ chapter.guard(
 #
 # ## What `laptop` changes
 #
-# The recipe was settled on some of the training objects, with another seed, and is the same for every kind of view.
+# The recipe was settled on some of the training objects, with another seed, and is the same for every kind of view. Its temperature is {glue:text}`temperature:.1f`, where the paper's is 1, and {doc}`a lower one keeps more content <true_latents>`.
 
 # %% tags=["hide-output"]
 chapter.frame(profile_changes(EXPERIMENT))

@@ -36,7 +36,7 @@ loop_steps, stored = (2, 140) if chapter.profile == "smoke" else (250, 7_000)
 # %% [markdown]
 # ## SimCLR without images
 #
-# The input is ten latents and the one-hot class, so no factor is harder to read than another. Everything else is as in the image runs: the scenes, the {term}`latent transformation`, the nearest stored scene as the second view, nine outputs, and the loss of {eq}`eq-views-simclr` at $\tau = 1$. Here is all of it, for new rotations.
+# The input is ten latents and the one-hot class, so no factor is harder to read than another. The task is that of the paper's image runs: the scenes, the {term}`latent transformation`, the nearest stored scene as the second view, nine outputs, and the loss of {eq}`eq-views-simclr` at $\tau = 1$. Here is all of it, for new rotations.
 
 # %%
 import torch
@@ -81,7 +81,7 @@ chapter.figure(show.factor_scores({"new rotations": dict(zip(FACTORS, r2, strict
 #
 # The package's runs are longer, and have as many stored scenes as the official training set. Their neighbours are therefore as near as the paper's.
 
-# %% mystnb={"image": {"alt": "Three heat maps with a row for each latent transformation: scores from true latents, from our images, and the published ones. The class is dark in all three. The height is pale in the first and the last. Spotlight hue is dark in several rows of the first and in none of the last."}, "figure": {"caption": "What is pale on the left, the objective dropped. What is dark on the left and pale on the right, the paper's network or its images lost. The middle shows our reduced runs on our own renders.", "name": "fig-true-latents"}}
+# %% mystnb={"image": {"alt": "Three heat maps with a row for each latent transformation: scores from true latents, from our images, and the published ones. The class is dark in all three. The height is pale in the first and the last. Spotlight hue is dark in several rows of the first and in none of the last."}, "figure": {"caption": "What is pale on the left, the objective dropped. Where content is dark on the left and pale on the right, the objective alone does not explain its loss. The middle shows our reduced runs on our own renders, which also differ from the left in their length, their batches and a cold start.", "name": "fig-true-latents"}}
 perfect = chapter.load("content-style/true-latents")
 images = chapter.load("content-style/table-6")
 chapter.figure(show.perception(perfect, images), records=[perfect, images])
@@ -95,11 +95,15 @@ height = by_seed(perfect, ["lt:hues", "lt:rotations"], "object_z")
 sideways = by_seed(perfect, ["lt:hues", "lt:rotations"], "object_x")
 spot = by_seed(perfect, ["lt:positions", "lt:rotations+positions"], "spotlight_hue")
 turned = by_seed(perfect, ["lt:positions+hues"], "rotation_phi")
-rejected, unseen = height.max() < 0.5 < sideways.min(), spot.min() > 0.5
+inner = chapter.load("content-style/table-8").grid("published_mean")
+spot_inner = inner.loc[["lt:positions", "lt:rotations+positions"], "spotlight_hue"].max()
+turned_inner = inner.loc["lt:positions+hues", "rotation_phi"]
+leaked = by_seed(perfect, ["lt:rotations+positions+hues"], "background_hue")
+rejected, unseen = height.max() < 0.5 < sideways.min(), spot.min() > 0.5 > spot_inner
 chapter.glue(
     answer=chapter.sentence(
-        "Both happen. The objective alone is enough to lose the object's height, while it would "
-        "keep the spotlight's hue, which the paper's network loses.",
+        "Both happen. The objective alone is enough to lose the object's height, while under new "
+        "positions it would keep the spotlight's hue, which the paper's network loses.",
         rejected and unseen,
     ),
     height=height.max(),
@@ -109,6 +113,10 @@ chapter.glue(
     spot_published=published.loc[["lt:positions", "lt:rotations+positions"], "spotlight_hue"].max(),
     turned=turned.min(),
     turned_published=published.loc["lt:positions+hues", "rotation_phi"],
+    spot_inner=spot_inner,
+    turned_inner=turned_inner,
+    leaked=leaked.min(),
+    leaked_published=published.loc["lt:rotations+positions+hues", "background_hue"],
     least_class=by_seed(perfect, list(perfect.grid().index), "class").min(),
 )
 
@@ -118,6 +126,8 @@ chapter.guard(
         "With perfect perception the height is lost, and other positions are kept.": rejected,
         "The spotlight's hue is kept when the positions change.": unseen,
         "Rotation is kept when little else is shared.": turned.min() > 0.5,
+        "The paper's intermediate layer holds that rotation.": turned_inner > 0.5,
+        "When everything but the class changes, style can be read.": leaked.min() > 0.25,
     }
 )
 
@@ -125,8 +135,9 @@ chapter.guard(
 # Each of our figures below is the least favourable of three seeds.
 #
 # - **The lost height is the objective's choice.** New hues or new rotations leave the object where it was, so its height, $z$, is content. The paper scores it at {glue:text}`height_published:.2f` or less, and finds the loss under new hues inexplicable. With perfect perception it scores at most {glue:text}`height:.2f`, beside at least {glue:text}`sideways:.2f` for $x$. No fault of a network is needed to explain it.
-# - **The lost spotlight hue is not.** When the positions change, it is content, and perfect perception keeps it at {glue:text}`spot:.2f`. The paper has at most {glue:text}`spot_published:.2f`. So its network did not read that hue, or its images hardly show it.
-# - **Nor are all the lost rotations.** When positions and hues both change, perfect perception keeps the angle $\varphi$ at {glue:text}`turned:.2f`, and the paper's network at {glue:text}`turned_published:.2f`.
+# - **The lost spotlight hue is not.** When the positions change, it is content, and perfect perception keeps it at {glue:text}`spot:.2f`. The paper has at most {glue:text}`spot_published:.2f`, and {glue:text}`spot_inner:.2f` one layer earlier. So its network did not read that hue, or its images hardly show it.
+# - **The lost rotations are undecided.** When positions and hues both change, perfect perception keeps the angle $\varphi$ at {glue:text}`turned:.2f`, and the paper's network at {glue:text}`turned_published:.2f`. But its intermediate layer has {glue:text}`turned_inner:.2f`, so that network saw the angle, and its last layer dropped it.
+# - **Perfect perception can also leak.** In the last row only the class is content, yet the background's hue scores {glue:text}`leaked:.2f`, against the paper's {glue:text}`leaked_published:.2f`. The account below does not predict that, and we have not traced it.
 #
 # ## Why the objective drops content
 #
@@ -154,20 +165,20 @@ swept = each_run(negatives)
 few, many = swept["batch_size"].min(), swept["batch_size"].max()
 ends = [end for heat in (1, 0.3, 0.1) for end in batch_ends(swept, heat)]
 hot_few, hot_many, warm_few, warm_many, cold_few, _ = (end["object_z"] for end in ends)
-hues_few, hues_many = (end.filter(like="hue").mean(axis=None) for end in ends[:2])
+hue_few, hue_many = (end["background_hue"] for end in ends[:2])
 chapter.glue(few=few, many=many, hot_few=hot_few.min(), hot_many=hot_many.max())
 chapter.glue(cold_few=cold_few.min(), warm_few=warm_few.max(), warm_many=warm_many.min())
 chapter.guard(
     {
         "At τ = 1 more negatives lose more of the height.": hot_many.max() < 0.1 < hot_few.min(),
         "At τ = 0.1 the smallest batch keeps it.": cold_few.min() > 0.9,
-        "At τ = 1 more negatives help the hues.": hues_few + 0.1 < hues_many,
+        "At τ = 1 more negatives help the background's hue.": hue_few.max() + 0.1 < hue_many.min(),
         "At τ = 0.3 more negatives help.": warm_few.max() + 0.1 < warm_many.min(),
     }
 )
 
 # %% [markdown]
-# At the paper's $\tau = 1$ they fall. The height scores at least {glue:text}`hot_few:.2f` with {glue:text}`few:.0f` pairs in a batch, and at most {glue:text}`hot_many:.2f` with {glue:text}`many:.0f`, which is the paper's number. At $\tau = 0.1$ the smallest batch keeps it at {glue:text}`cold_few:.2f`. Only in between do negatives help it: at $\tau = 0.3$ the height rises from at most {glue:text}`warm_few:.2f` to at least {glue:text}`warm_many:.2f`. They also help the hues at $\tau = 1$, so the guess is right of some content. But all runs take equally many steps, so a larger batch also sees more scenes. {doc}`layers` puts the same question to images.
+# At the paper's $\tau = 1$ they fall. The height scores at least {glue:text}`hot_few:.2f` with {glue:text}`few:.0f` pairs in a batch, and at most {glue:text}`hot_many:.2f` with {glue:text}`many:.0f`, which is the paper's number. At $\tau = 0.1$ the smallest batch keeps it at {glue:text}`cold_few:.2f`. Only in between do negatives help it: at $\tau = 0.3$ the height rises from at most {glue:text}`warm_few:.2f` to at least {glue:text}`warm_many:.2f`. They also help the background's hue at $\tau = 1$, so the guess is right of some content. But all runs take equally many steps, so a larger batch also sees more scenes. {doc}`layers` puts the same question to images.
 #
 # ## How exact should a partner be?
 #
@@ -175,7 +186,7 @@ chapter.guard(
 #
 # A second dial brings back one thing about pictures, that a shape is harder to read than a colour or a place. We multiply the one-hot class by a tenth. That loses no information, and only makes the class slower to learn.
 
-# %% mystnb={"image": {"alt": "Six plots against drift, for three latent transformations. In the top row, a class at full scale is always near one, and a faint class rises from about one half to one by the drift of nearest neighbours. In the bottom row, the height falls from near one to low values as drift grows, except under new positions, where it is low throughout."}, "figure": {"caption": "Inexact partners trade the height for the class. With exact ones, a faint class is largely lost and the height is kept. Under new positions the height is style, and stays low. True latents; each mark is one of three seeds.", "name": "fig-true-latents-jitter"}}
+# %% mystnb={"image": {"alt": "Six plots against drift, for three latent transformations. In the top row, a class at full scale is always near one, and a faint class rises from about one half to one by the drift of nearest neighbours. In the bottom row, the height falls from near one to low values as drift grows, except under new positions, where it is low throughout."}, "figure": {"caption": "Under new rotations, inexact partners trade the height for the class. With exact ones, a faint class is largely lost and the height is kept. Under new positions the height is style, and stays low. True latents; each mark is one of three seeds.", "name": "fig-true-latents-jitter"}}
 jittered = chapter.load("content-style/jitter")
 chapter.figure(show.jitter(jittered, perfect), records=[jittered, perfect])
 
@@ -207,7 +218,7 @@ chapter.guard(
 # %% [markdown]
 # With exact partners all content is equally stable, so the code fills with whatever is learned first. A class at full scale gets in, with accuracy at least {glue:text}`exact_plain:.2f`. A faint one reaches at most {glue:text}`exact_faint:.2f`. Drift leaves the class as the one perfectly stable factor, and at a neighbour's drift even the faint class scores {glue:text}`loose_faint:.2f` or more. The height pays for it. With exact partners it scores at least {glue:text}`exact_height:.2f` wherever it is content. Under new rotations, at a neighbour's drift, it scores at most {glue:text}`loose_height:.2f`.
 #
-# So two of Table 6's most striking patterns, a perfect class and a lost height, can both come from the nearest-neighbour search, and neither needs a property of the transformation. Whether they do in the paper's own runs, we cannot tell from here. {doc}`views` renders exact partners for our image encoder, and checks both patterns there.
+# So two of Table 6's most striking patterns, a perfect class and a lost height, can both come from the nearest-neighbour search, and neither needs a property of the transformation. Whether they do in the paper's own runs, we cannot tell from here. {doc}`views` renders exact partners for our image encoder, and tests whether either pattern goes away there.
 #
 # ## Exercise
 #
@@ -239,4 +250,4 @@ chapter.guard({"A lower temperature restores the height, a larger code not.": ro
 # - An encoder that reads the true latents shows what the objective wants, whatever a network can see.
 # - At a high temperature it keeps the most stable part of the content, not all of it. More negatives do not change that.
 # - How a second view is found decides what is stable. Nearest neighbours favour the class over every other part of the content.
-# - Where perfect perception keeps a factor and an image encoder does not, look to the network or the images.
+# - Where perfect perception keeps a factor and an image encoder does not, look one layer earlier. If it is missing there too, suspect the network or the images.

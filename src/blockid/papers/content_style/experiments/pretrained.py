@@ -24,6 +24,7 @@ from blockid.experiments.keep import Kept
 from blockid.experiments.tables import Job, Run, Table
 from blockid.papers.content_style import pretrained_networks as networks
 from blockid.papers.content_style.experiments import causal3dident
+from blockid.papers.content_style.images.recipes import starts_grey
 from blockid.papers.content_style.images.scoring import named_factors
 from blockid.papers.content_style.photographs import findings
 from blockid.papers.content_style.photographs.settings import AS_TEXT, CollectionConfig, OwnImages
@@ -255,6 +256,9 @@ def _caveat(profile: str) -> str:
         "Our own encoders (da: and lt:) were trained on this data set, and are scored by the "
         "paper's probes with their own number of rows and image size."
     )
+    ours = [job.config for job in _plan(profile) if job.experiment is not EXPERIMENT]
+    if any(starts_grey(config.model_dump()) for config in ours):
+        caveat += " Under colour distortion they begin with grey views, which the paper lacks."
     reduced = "Reduced runs, on few of our own renders; our own encoders are small."
     return caveat if profile == "paper" else f"{reduced} {caveat}"
 

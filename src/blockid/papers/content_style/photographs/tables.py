@@ -83,7 +83,7 @@ TABLES = [
             {"smoke": {"content": "class"}, "laptop": _CATEGORY, "paper": _CATEGORY},
         ),
         _read,
-        _caveat("Reduced runs: a small network, on views of 32 pixels."),
+        _caveat("Reduced runs: a small network, on views of 32 pixels, at a low temperature."),
         lambda profile: profile == "smoke",
     ),
     Table(
