@@ -42,6 +42,7 @@ parts:
     chapters:
       - file: book/manual/notebooks
       - file: book/manual/commands
+      - file: book/manual/settings
       - file: book/manual/verify
       - file: book/manual/audit
       - file: book/manual/photographs

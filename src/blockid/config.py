@@ -47,6 +47,7 @@ class Config(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    #: Seeds a run's random draws, such as its first weights, its batches and a simulated process.
     seed: int = Field(default=0, ge=0, lt=2**63)
 
     @model_validator(mode="before")

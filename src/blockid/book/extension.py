@@ -12,6 +12,7 @@ from sphinx.application import Sphinx
 from blockid import plugins
 from blockid.book import generated
 from blockid.book.repository import Repository
+from blockid.book.settings import setting_sections
 from blockid.book.stage import listed_chapters
 
 __all__ = ["setup"]
@@ -41,6 +42,8 @@ def _fill_markers(app: Sphinx, page: str, source: list[str]) -> None:
                 return generated.benchmark_sections(root / "benchmarks" / "results")
             case ["options", command]:
                 return generated.option_table(plugins.load(app.config.blockid_parser)(), command)
+            case ["settings", *names]:
+                return setting_sections(names)
         raise ValueError(f"{page}: nothing generates {marker[1]!r}")
 
     source[0] = _MARKER.sub(fill, source[0])

@@ -32,26 +32,38 @@ _WHITENING_ROWS, _CHECKED_ROWS = 20_000, 64
 class SimulationConfig(Config):
     """How encoders learn from a process. The defaults are von Kügelgen et al.'s, appendix D."""
 
+    #: Square layers of the invertible network that mixes latents into observations.
     mixing_layers: PositiveInt = 3
-    #: A mixing layer's condition number is at most the ``condition_rank``-th best of these draws.
+    #: Random matrices that are drawn to set a limit on a mixing layer's condition number.
     condition_draws: PositiveInt = 24_975
+    #: The limit is the condition number of this rank among those draws; 1 is the smallest.
     condition_rank: PositiveInt = 1
 
     #: Size of the code; by default that of the content.
     output_size: PositiveInt | None = None
+    #: Width of each hidden layer of an encoder.
     hidden: tuple[PositiveInt, ...] = (100, 500, 500, 500, 500, 100)
+    #: Whether a fixed affine map gives an encoder's input zero mean and identity covariance.
     whiten: bool = False
 
+    #: Training steps, each on a new batch; 0 scores the untrained encoder.
     steps: NonNegativeInt = 300_000
+    #: Samples in a batch, each with all its views.
     batch_size: int = Field(default=6_144, ge=2)
-    #: ``muon`` updates the hidden layers with Muon, and the rest with Adam.
+    #: ``adam``; or ``muon``, which leaves only the biases and the last layer to Adam.
     optimiser: Literal["adam", "muon"] = "adam"
+    #: The learning rate, or under ``cosine`` its peak.
     learning_rate: PositiveFloat = 1e-4
+    #: ``constant``; or ``cosine``, which rises for 5% of the run and then falls to zero.
     schedule: Literal["constant", "cosine"] = "constant"
+    #: The $\tau$ by which the contrastive loss divides squared distances between codes.
     temperature: PositiveFloat = 1.0
+    #: ``auto`` lets a GPU train the encoders in TF32; ``float32`` never does.
     precision: Precision = "auto"
 
+    #: Samples that a probe is fitted on.
     fit_rows: int = Field(default=20_480, ge=12)
+    #: Further samples that it is scored on.
     test_rows: int = Field(default=40_960, ge=12)
 
     #: ``encoder(input_size, output_size)`` returns a module; a module is taken as it is.

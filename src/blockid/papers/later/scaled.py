@@ -18,9 +18,9 @@ class ScaledConfig(SimulationConfig):
 
     #: Learn a scale for ``each`` coordinate (AnInfoNCE), ``one`` for all, or ``none`` (InfoNCE).
     learned: Learned = "each"
-    #: The learning rate of the scales, or its peak.
+    #: The learning rate of those scales, or under ``cosine`` its peak.
     scale_rate: PositiveFloat = 1e-3
-    #: Whether codes are scaled to unit length.
+    #: Whether codes are scaled to unit length, for the loss and for the probes.
     unit_length: bool = True
     #: Whether the encoder ends in a learned rotation: our aid to short runs. Its last layer could
     #: turn the code too, but is slow to line it up with the scales.

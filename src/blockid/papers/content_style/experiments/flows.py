@@ -27,16 +27,27 @@ ROWS = {
 class FlowsConfig(ToyConfig):
     """Settings of the flow experiment; :mod:`.toy.invertible` explains the objectives."""
 
+    #: ``pair_likelihood`` is Theorem 4.2. ``alignment_only`` is Theorem 4.3, and ``alignment`` adds
+    #: the likelihood of single views. The controls are ``single_view``, that likelihood alone, and
+    #: ``non_invertible``, alignment with an ordinary network.
     objective: Objective = "pair_likelihood"
+    #: Training steps; 0 scores the untrained encoder.
     steps: NonNegativeInt = 600
+    #: Pairs in a batch.
     batch_size: PositiveInt = 128
+    #: The peak of Adam's learning rate, which warms up and then falls along a cosine.
     learning_rate: PositiveFloat = 0.02
+    #: Coupling layers of the flow.
     layers: PositiveInt = 4
+    #: Hidden units of each coupling layer, or of the ordinary network.
     width: PositiveInt = 32
 
-    #: Your own parts, each as ``module:callable``; see :func:`.toy.invertible.fit_flow`.
+    #: ``encoder(4, 4)`` returns a module that gives ``(z, log_det)``, or ``z`` alone for
+    #: ``non_invertible``.
     encoder: Plugin = None
+    #: ``loss(z, z_tilde)`` replaces the alignment term, in the objectives that have one.
     loss: Plugin = None
+    #: ``augmentation(x, generator)`` is applied to the observations of both views.
     augmentation: Plugin = None
 
 

@@ -32,7 +32,8 @@ class FolderConfig(TrainingConfig, CollectionConfig):
     data_set: ClassVar[str] = "folder"
 
     images: Annotated[str | None, AS_TEXT] = None
-    #: How a picture becomes a square of ``image_size`` pixels.
+    #: How a picture becomes a square of ``image_size`` pixels: ``crop`` takes the centre, ``pad``
+    #: adds black bars, and ``stretch`` distorts.
     fit: Fit = "crop"
 
     @model_validator(mode="after")

@@ -32,25 +32,35 @@ __all__ = ["EXPERIMENT", "LIVE", "LatentPairs", "LatentsConfig"]
 class LatentsConfig(Config):
     """Settings of a run on true latents. The loss's defaults are those of the image runs."""
 
-    #: An ``lt:`` row of Table 6.
+    #: An ``lt:`` row of Table 6, which names the latents that the second view redraws.
     views: str = "lt:hues"
-    #: ``nearest`` takes the stored scene that is closest to the redrawn latents, as the paper does.
+    #: ``nearest`` takes the stored scene of the same class that is closest to the redrawn latents,
+    #: as the paper does. ``exact`` takes the redrawn latents themselves.
     matching: Literal["nearest", "exact"] = "nearest"
-    #: The deviation of normal noise on the latents that the second view should leave alone.
+    #: The standard deviation of normal noise on the latents that the second view should leave
+    #: alone.
     jitter: float = Field(default=0.0, ge=0)
-    #: Stored scenes. The fewer there are, the farther is a nearest neighbour.
+    #: Stored scenes to train on. The fewer there are, the farther is a nearest neighbour.
     scenes: int = Field(default=252_000, ge=14)
     #: Multiplies the one-hot class. Below one, the class is harder to read than the latents.
     class_scale: PositiveFloat = 1.0
 
+    #: Width of each hidden layer of the encoder.
     hidden: tuple[PositiveInt, ...] = Field(default=(256, 256, 256), min_length=1)
+    #: Size of the code.
     output_size: PositiveInt = 9
+    #: The $\tau$ by which SimCLR's loss divides cosines between codes.
     temperature: PositiveFloat = 1.0
+    #: Training steps; 0 scores the untrained encoder.
     steps: int = Field(default=10_000, ge=0)
+    #: Pairs in a batch.
     batch_size: int = Field(default=512, ge=2)
+    #: The peak rate of Muon and Adam, which warms up and then falls along a cosine.
     learning_rate: PositiveFloat = 1e-2
 
+    #: New scenes that a probe is fitted on.
     fit_rows: int = Field(default=10_240, ge=12)
+    #: Further scenes that it is scored on.
     test_rows: int = Field(default=14_960, ge=12)
 
     @model_validator(mode="after")

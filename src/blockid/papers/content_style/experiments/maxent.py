@@ -25,22 +25,33 @@ _EXAMPLES = {"gaussian": TWOFOLD, "periodic": PERIODIC, "ring": SQUARING}
 class MaxEntConfig(ToyConfig):
     """Settings of the maximum-entropy experiment; see :func:`.toy.cube.fit_cube`."""
 
+    #: ``align_max_ent``, Theorem 4.4's alignment minus entropy; or ``info_nce``.
     objective: Objective = "align_max_ent"
-    #: The law of content: that of the twofold wrap, of the periodic wrap, or of squaring.
+    #: The law of content: ``gaussian`` for the twofold wrap, ``periodic`` for the periodic wrap, or
+    #: ``ring`` for squaring.
     content: Literal["gaussian", "periodic", "ring"] = "gaussian"
     #: Supervised steps that first move the encoder to that law's non-injective solution.
     planting_steps: NonNegativeInt = 0
+    #: Training steps on the objective, after any planting.
     steps: NonNegativeInt = 1000
+    #: Pairs in a batch.
     batch_size: int = Field(default=256, ge=2)
+    #: The peak of Adam's learning rate, which warms up and then falls along a cosine.
     learning_rate: PositiveFloat = 0.01
+    #: The weight of alignment against entropy in ``align_max_ent``.
     alignment_weight: PositiveFloat = 1.0
+    #: The standard deviation of the kernel with which ``align_max_ent`` estimates entropy.
     bandwidth: float = Field(default=0.07, ge=0.005, le=1)
+    #: The $\tau$ by which ``info_nce`` divides squared distances between codes.
     temperature: PositiveFloat = 0.01
+    #: Units in each of the encoder's two hidden layers.
     width: PositiveInt = 64
 
-    #: Your own parts, each as ``module:callable``; see :func:`.toy.cube.fit_cube`.
+    #: ``encoder(4, 2)`` returns a module, whose output is then squashed into the unit square.
     encoder: Plugin = None
+    #: ``loss(z, z_tilde)`` replaces the objective.
     loss: Plugin = None
+    #: ``augmentation(x, generator)`` is applied to the observations of both views.
     augmentation: Plugin = None
 
 

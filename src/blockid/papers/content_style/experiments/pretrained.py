@@ -47,17 +47,23 @@ class PretrainedConfig(CollectionConfig):
     model: str = "resnet18"
     #: Replaces ``model``: a module, or a function that returns one, or one and its transform.
     network: Plugin = None
-    #: Names of submodules, or ``output``. By default, a spread from first to last.
+    #: Names of the submodules to audit, or ``output``. By default a spread from first to last; for
+    #: a ``network``, its output.
     layers: tuple[str, ...] = ()
     #: The network's ``own``; or a square of ``image_size``, with ``imagenet``'s statistics or
-    #: ``unscaled`` in [0, 1]. It is ``own`` unless our four models meet Causal3DIdent.
+    #: ``unscaled`` in [0, 1]. By default ``imagenet`` for the four named models on Causal3DIdent,
+    #: and otherwise ``own``.
     preprocessing: Literal["own", "imagenet", "unscaled"] | None = None
     #: Resizes the preprocessed images to this side, to save time.
     input_size: int | None = Field(default=None, ge=16, le=1024)
+    #: Causal3DIdent's ``official`` test images, or those ``rendered`` by us.
     source: Literal["rendered", "official"] = "official"
+    #: Side of Causal3DIdent's images, and of the square that a network gets without a transform of
+    #: its own.
     image_size: int = Field(default=224, ge=32, le=224)
-    #: How many images of Causal3DIdent, or a folder of the user's.
+    #: How many images of Causal3DIdent, or a folder of your own.
     images: Annotated[int | str, AS_TEXT, _COUNT] = 20_160
+    #: ``auto`` computes in bfloat16 where the hardware does so natively; ``float32`` never does.
     precision: Precision = "auto"
 
     @model_validator(mode="before")

@@ -27,22 +27,27 @@ _READING = ("file_column", "group", "categorical", "content", "decimal")
 class CollectionConfig(Config):
     """Where the images and their factors come from, and how they are split."""
 
-    #: A folder of images, and a table with a row for each. They replace a built-in ``dataset``.
+    #: A folder of images. With ``factors``, it replaces a built-in ``dataset``.
     images: Annotated[Any, AS_TEXT] = None
+    #: A table with a row for each file in the folder ``images``, and a column for each factor.
     factors: Annotated[str | None, AS_TEXT] = None
-    #: One of :data:`.DATA_SETS`, or a callable that returns ``(images, factors)``.
+    #: ``eth-80``, ``scenes``, or a callable that returns ``(images, factors)``.
     dataset: Choice = ""
     #: The column that names the files; by default, the one that does.
     file_column: str | None = None
     #: Images with the same value in this column stay on one side of the split.
     group: str | None = None
-    #: Factors whose numbers stand for classes, and those that the code should keep.
+    #: Factors whose numbers stand for classes.
     categorical: tuple[str, ...] = ()
+    #: Factors that the code should keep. They give the audit its ceilings and its verdict on the
+    #: block.
     content: tuple[str, ...] = ()
+    #: The table's decimal mark, a point or a comma; by default it is inferred.
     decimal: Literal[".", ","] | None = None
     #: The share of the groups, or else of the images, that is only ever scored.
     held_out: float = Field(default=0.3, gt=0, lt=1)
-    #: ``validation`` holds out some of the training groups, and leaves the test groups unused.
+    #: The images of your own that are scored: ``test``, or ``validation``, which holds out some of
+    #: the training groups and leaves the test groups unused.
     split: Literal["test", "validation"] = "test"
 
     @model_validator(mode="after")

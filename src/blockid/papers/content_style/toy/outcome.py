@@ -18,7 +18,7 @@ _STATUS_ROWS = 1000
 class ToyConfig(Config):
     """How an encoder of :class:`~blockid.papers.content_style.toy.process.ToyProcess` is scored."""
 
-    #: Samples that the probe is fitted on.
+    #: Samples that the probe is fitted on. It is scored on four times as many.
     fit_rows: int = Field(default=500, ge=12)
     #: How many test latents and their codes to attach to the record, for drawing.
     kept_rows: NonNegativeInt = 0

@@ -41,14 +41,24 @@ _PROBE_IMAGES = 2000
 class ICMConfig(ICMRecipe, ShiftSettings):
     """One ICM run. The defaults are the paper's for MNIST."""
 
+    #: ``degenerate`` gives each mechanism its own block of $z_G$, which is zero unless it is
+    #: active. In ``non-degenerate`` all share one block, with different means.
     prior: Literal["degenerate", "non-degenerate"] = "degenerate"
-    mechanisms: int = Field(default=15, ge=2, le=99, description="K")
-    block_size: int = Field(default=1, ge=1, description="length of each mechanism's z_G")
-    shared_size: int = Field(default=4, ge=1, description="length of z_T")
-    grey_encoder: bool = Field(default=True, description="on Sprites, B.1's second encoder")
-    critic_scale: int = Field(default=1, ge=1, description="multiplies its width and hidden units")
-    warm_steps: int = Field(default=0, ge=0, description="steps of the warm start; 0: none")
-    warm_images: int = Field(default=20_000, ge=100, description="images that it clusters and sees")
+    #: The number of mechanisms, $K$.
+    mechanisms: int = Field(default=15, ge=2, le=99)
+    #: Length of a mechanism's block of $z_G$.
+    block_size: int = Field(default=1, ge=1)
+    #: Length of $z_T$, which all mechanisms share.
+    shared_size: int = Field(default=4, ge=1)
+    #: Whether, on Sprites, a second encoder reads the mechanism and $z_G$ from a greyscale copy, as
+    #: in appendix B.1.
+    grey_encoder: bool = True
+    #: Multiplies ``width`` and ``hidden`` for the critic.
+    critic_scale: int = Field(default=1, ge=1)
+    #: Steps of our :term:`warm start`, before the paper's objective; 0 for none.
+    warm_steps: int = Field(default=0, ge=0)
+    #: How many training images the warm start clusters and learns from.
+    warm_images: int = Field(default=20_000, ge=100)
 
     @model_validator(mode="after")
     def _check_coordinates(self) -> Self:

@@ -22,9 +22,12 @@ class PixelsConfig(ShiftSettings):
     """One run on raw pixels. Each profile gives k-means as many clusters as ICM has mechanisms."""
 
     reference: Literal["smoke", "laptop", "paper"] = "paper"
+    #: The number of clusters.
     clusters: int = Field(default=15, ge=2, le=99)
-    cluster_images: int = Field(default=20_000, ge=100, description="images that are clustered")
-    #: ``spectral`` takes the warm start's guesses, and the trees then see nothing but the cluster.
+    #: How many training images the clusters are found on.
+    cluster_images: int = Field(default=20_000, ge=100)
+    #: With ``k-means`` the trees see the raw pixels. ``spectral`` takes the guesses of the
+    #: :term:`warm start`, and the trees then see nothing but the cluster.
     clustering: Literal["k-means", "spectral"] = "k-means"
 
 

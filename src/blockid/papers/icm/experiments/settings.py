@@ -36,25 +36,26 @@ _LAPTOP_IMAGES = {"mnist": 40_000, "fashion-mnist": 40_000, "sprites": 18_000, "
 class ShiftSettings(Config):
     """Which images a representation learns from, and the shifts on which it is then tested."""
 
+    #: ``mnist``, ``fashion-mnist``, ``sprites``, or our ``glyphs``, which need no download.
     dataset: DatasetName = "mnist"
-    train_size: int | None = Field(default=None, ge=100, description="None: the whole set")
-    split: Literal["test", "validation"] = Field(default="test", description="the images scored")
+    #: How many images to take from the start of the training set; by default all.
+    train_size: int | None = Field(default=None, ge=100)
+    #: The images that are scored: ``test``, or ``validation`` to settle a recipe.
+    split: Literal["test", "validation"] = "test"
+    #: The shifts under which gradient-boosted trees are fitted to the codes and tested.
     shifts: tuple[str, ...] = ()
-    reference: Literal["own", "smoke", "laptop", "paper"] = Field(
-        default="own", description="the profile of the ICM run whose latents define shifts"
-    )
-    restrict: Literal["low", "high", "inner"] | None = Field(
-        default=None, description="train the representation too on this side of its one shift"
-    )
-    style_range: float = Field(
-        default=1.0,
-        gt=0,
-        lt=3,
-        multiple_of=0.1,
-        description="the largest |s| that `style` trains on",
-    )
+    #: The profile of the ``icm`` run whose latents define the ``latent:`` shifts and ``style``.
+    #: Only ``icm`` can use its ``own``.
+    reference: Literal["own", "smoke", "laptop", "paper"] = "own"
+    #: Confines the representation's training too, not only the trees', to one range of a single
+    #: shift: ``low`` ($s \le 0$), ``high`` ($s \ge 0$), or ``inner`` for ``style`` and ``colour``.
+    restrict: Literal["low", "high", "inner"] | None = None
+    #: The largest $|s|$ in the training range of the shift ``style``.
+    style_range: float = Field(default=1.0, gt=0, lt=3, multiple_of=0.1)
+    #: Rounds of boosting.
     tree_rounds: int = Field(default=100, ge=1)
-    tree_images: int | None = Field(default=None, ge=2, description="None: all in the range")
+    #: The most images that the trees are fitted on; by default all in the training range.
+    tree_images: int | None = Field(default=None, ge=2)
 
     @model_validator(mode="after")
     def _check_shifts(self) -> Self:

@@ -31,11 +31,12 @@ class VAEConfig(VAERecipe, ShiftSettings):
     """One run of a VAE, a β-VAE or an Ada-GVAE."""
 
     reference: Literal["smoke", "laptop", "paper"] = "paper"
+    #: Dimensions of the Gaussian latent.
     latent_size: int = Field(default=20, ge=1)
-    cluster_images: int = Field(
-        default=20_000, ge=100, description="all that it sees, with guesses"
-    )
-    greyscale: bool = Field(default=False, description="see Sprites without colour")
+    #: With ``clusters``, how many training images are clustered. The VAE learns from no others.
+    cluster_images: int = Field(default=20_000, ge=100)
+    #: Whether the VAE sees Sprites without colour.
+    greyscale: bool = False
 
     @model_validator(mode="after")
     def _check_colour(self) -> Self:

@@ -32,15 +32,24 @@ class ICMRecipe(Recipe):
     balance the generator against fewer, cheaper critic updates.
     """
 
-    mechanism_weight: float = Field(default=30.0, ge=0, description="λ_C")
-    generating_weight: float = Field(default=10.0, ge=0, description="λ_G")
-    transforming_weight: float = Field(default=10.0, ge=0, description="λ_T")
-    reconstruction_weight: float = Field(default=0.05, ge=0, description="λ_R")
+    #: $\lambda_C$, on the cross-entropy of the mechanism that is read from a generated image.
+    mechanism_weight: float = Field(default=30.0, ge=0)
+    #: $\lambda_G$, on the squared error of the $z_G$ that is read from a generated image.
+    generating_weight: float = Field(default=10.0, ge=0)
+    #: $\lambda_T$, on the squared error of the $z_T$ that is read from a generated image.
+    transforming_weight: float = Field(default=10.0, ge=0)
+    #: $\lambda_R$, on the binary cross-entropy of a real image's reconstruction.
+    reconstruction_weight: float = Field(default=0.05, ge=0)
+    #: The weight of the gradient penalty in the critic's loss.
     penalty_weight: float = Field(default=10.0, ge=0)
+    #: Adam's weight decay, which is not decoupled, on the generator and the encoders.
     weight_decay: float = Field(default=2.5e-5, ge=0)
+    #: Updates of the critic in each step.
     critic_steps: int = Field(default=5, ge=1)
-    critic_speed: float = Field(default=1.0, gt=0, description="multiplies its learning rate")
-    reuse_fakes: bool = Field(default=False, description="show the critic the generator's batch")
+    #: The critic's learning rate, as a multiple of ``learning_rate``.
+    critic_speed: float = Field(default=1.0, gt=0)
+    #: Whether a step's first critic update reuses the images that the generator just trained on.
+    reuse_fakes: bool = False
 
     def step_count(self, images: int) -> int:
         """An epoch counts the critic's batches, of which a step takes several."""

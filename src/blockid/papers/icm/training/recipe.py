@@ -22,19 +22,32 @@ EPOCHS = 200
 class Recipe(Config):
     """What ICM and its baselines share. The defaults are those of the paper's appendix B."""
 
-    width: int = Field(default=64, ge=1, description="channels of the first convolution")
-    hidden: int = Field(default=1024, ge=1, description="units of the dense layer")
-    initial_weights: Literal["paper", "he"] = Field(
-        default="paper", description="of encoders and critic: a spread of 0.02, or by fan-in"
-    )
+    #: Channels of the encoder's first convolution. The other feature maps, the generator's too,
+    #: have as many or twice as many.
+    width: int = Field(default=64, ge=1)
+    #: Units of the first dense layer of each network.
+    hidden: int = Field(default=1024, ge=1)
+    #: The first weights of the encoders and the critic: ``paper`` has a standard deviation of 0.02,
+    #: and ``he`` scales them by their fan-in.
+    initial_weights: Literal["paper", "he"] = "paper"
+    #: Images in a batch. Ada-GVAE takes half as many pairs.
     batch_size: int = Field(default=64, ge=2)
-    steps: int | None = Field(default=None, ge=0, description="None: as many as 200 epochs take")
+    #: Training steps; by default as many as 200 epochs take.
+    steps: int | None = Field(default=None, ge=0)
+    #: Adam's learning rate, or under ``cosine`` its peak.
     learning_rate: float = Field(default=1e-3, gt=0)
+    #: ``constant``; or ``cosine``, which rises for 5% of the run and then falls to zero.
     schedule: Literal["constant", "cosine"] = "constant"
+    #: ``auto`` computes in bfloat16 where the hardware does so natively; ``float32`` never does.
     precision: Precision = "auto"
-    encoder: Plugin = Field(default=None, description="f(channels, side, outputs) gives a module")
-    loss: Plugin = Field(default=None, description="see the trainer for what it replaces")
-    augmentation: Plugin = Field(default=None, description="f(images, generator) on real batches")
+    #: ``encoder(channels, side, outputs)`` returns a module that maps images to ``outputs``
+    #: numbers.
+    encoder: Plugin = None
+    #: In ``icm``, ``loss(encoded, drawn)`` replaces the three terms that recover the latent. In
+    #: ``vae``, ``loss(logits, images, mean, log_variance)`` replaces the objective.
+    loss: Plugin = None
+    #: ``augmentation(images, generator)`` changes each batch of real images, in [0, 1].
+    augmentation: Plugin = None
 
     def step_count(self, images: int) -> int:
         """The number of steps for a training set of this size."""

@@ -23,9 +23,13 @@ __all__ = ["ClassPartners", "VAERecipe", "VAETrainer"]
 class VAERecipe(Recipe):
     """The baselines' own settings. For Ada-GVAE a batch is ``batch_size / 2`` pairs."""
 
+    #: ``vae``, ``beta-vae``, or ``ada-gvae``, which trains on pairs of images of one class.
     method: Literal["vae", "beta-vae", "ada-gvae"] = "vae"
+    #: The weight of the KL term. It must be 1 for ``method=vae``.
     beta: float = Field(default=1.0, gt=0)
-    clusters: int = Field(default=0, ge=0, le=99, description="the warm start's guesses; 0: none")
+    #: Makes the VAE conditional on this many spectral clusters, the guesses of the
+    #: :term:`warm start`; 0 for none.
+    clusters: int = Field(default=0, ge=0, le=99)
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:

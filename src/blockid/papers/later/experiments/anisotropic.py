@@ -27,7 +27,8 @@ SCALES = {
 class AnisotropicConfig(ScaledConfig):
     """Settings of the experiment on the sphere."""
 
-    #: The diagonal of Λ, one entry for each latent. A latent with a large one changes little.
+    #: The diagonal of $\Lambda$, one entry for each latent. A latent with a large one changes
+    #: little.
     scales: tuple[PositiveFloat, ...] = Field(default=SCALES["two levels"], min_length=2)
 
     @model_validator(mode="after")

@@ -23,11 +23,13 @@ __all__ = ["EXPERIMENT", "DriftConfig"]
 class DriftConfig(ScaledConfig):
     """Settings of the experiment on drifting content. By default the loss is plain InfoNCE."""
 
-    #: A row of the table in section 5.1.
+    #: A row of the table in section 5.1: ``all-change``, ``some-change``, ``statistical`` or
+    #: ``causal``.
     process: Literal["all-change", "some-change", "statistical", "causal"] = "all-change"
     #: The size of the content, and of the style.
     block_size: int = Field(default=5, ge=1, le=64)
-    #: The standard deviation of the content's change, as a share of the content's own.
+    #: The standard deviation of the content's change between views, as a share of the content's
+    #: own.
     drift: NonNegativeFloat = 0.0
     learned: Learned = "none"
     unit_length: bool = False

@@ -23,11 +23,12 @@ __all__ = ["EXPERIMENT", "MultimodalConfig"]
 class MultimodalConfig(SimulationConfig):
     """Settings of the experiment on two modalities."""
 
-    #: How content and style depend on each other, and how often style changes, as in section 5.1.
+    #: How content and style depend on each other, and how often style changes, as in section 5.1:
+    #: ``all-change``, ``some-change``, ``statistical`` or ``causal``.
     process: Literal["all-change", "some-change", "statistical", "causal"] = "all-change"
     #: The size of the content, of the style, and of each modality's own latents.
     block_size: int = Field(default=5, ge=1, le=64)
-    #: Without it, the second modality draws its own content: the control.
+    #: Whether both modalities have the same content. If not, the second draws its own: the control.
     shared_content: bool = True
     #: Whether the encoders start as linear maps: our aid to short runs. A plug-in starts as it is.
     linear_start: bool = False

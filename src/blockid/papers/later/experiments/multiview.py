@@ -28,9 +28,10 @@ class MultiviewConfig(SimulationConfig):
 
     #: For each view, the latents that it sees. A latent is a letter.
     seen: tuple[str, ...] = ("abcde", "abcef", "abcdf", "abdef")
-    #: Whether the latents have a Wishart covariance.
+    #: Whether the latents have a Wishart covariance, not the identity.
     dependent: bool = False
-    #: The sets of views in the loss. ``largest`` keeps only those with the most views: the control.
+    #: The sets of views in the loss: ``every`` set that shares a latent, or as a control only the
+    #: ``largest``.
     subsets: Literal["every", "largest"] = "every"
 
     @model_validator(mode="after")

@@ -27,25 +27,34 @@ _OF_THE_PROCESS = (
 class NumericalConfig(SimulationConfig):
     """Settings of the numerical experiment. The defaults are those of appendix D."""
 
-    #: A row of the table in section 5.1, whose switches the next three settings override; or a
-    #: :class:`~blockid.data.process.Process` of your own.
+    #: A row of the table in section 5.1: ``all-change``, ``some-change``, ``statistical`` or
+    #: ``causal``. Or a :class:`~blockid.data.process.Process` of your own.
     process: Choice = "some-change"
+    #: The chance that each style coordinate changes in the second view; by default the process's.
     change_probability: float | None = Field(default=None, ge=0, le=1)
+    #: Whether the covariances are Wishart draws, not identities; by default as in the process.
     statistical: bool | None = None
+    #: Whether the style's mean is $a + Bc$ for content $c$, not zero; by default as in the process.
     causal: bool | None = None
-    #: ``separate`` draws, as in the appendix. The authors' code had them, with a and B, ``redrawn``
-    #: for every batch until January 2022. Since then the style's is ``shared`` with the content.
+    #: ``separate`` draws, as in the appendix. The authors' code had them, with $a$ and $B$,
+    #: ``redrawn`` for every batch until January 2022. Since then the style's is ``shared`` with the
+    #: content.
     covariances: Literal["separate", "shared", "redrawn"] = "separate"
-    #: The covariances that statistical dependence applies to.
+    #: The covariances that ``statistical`` applies to: of the ``content``, of the ``style``'s own
+    #: noise, and of its ``change``.
     dependent_blocks: tuple[Block, ...] = BLOCKS
-    #: A factor on the last content coordinate. A small one makes the content thin.
+    #: A factor on the last content coordinate. A small one makes the content thin in that
+    #: direction.
     last_content_scale: PositiveFloat = 1.0
     #: A factor on the style's own noise and on its change.
     style_scale: PositiveFloat = 1.0
+    #: Coordinates of the content.
     content_size: PositiveInt = 5
+    #: Coordinates of the style.
     style_size: PositiveInt = 5
 
-    #: The other pairs' second views, as in the appendix, or a separate batch, as in the code.
+    #: ``in-batch`` takes the other pairs' second views, as in the appendix. ``separate`` draws a
+    #: batch of its own, as in the authors' code.
     negatives: Literal["in-batch", "separate"] = "in-batch"
     #: Whether to score the untrained encoder and the reverse regression too.
     controls: bool = True
