@@ -25,6 +25,10 @@ def _both(*blocks: str) -> list[str]:
     return [f"modality {number}: {block}" for number in (1, 2) for block in blocks]
 
 
+def _least_content(table: pd.DataFrame, row: str) -> float:
+    return float(cells(table, [row], [*_both("content"), "worst_content_axis"]).min())
+
+
 def _gap(table: pd.DataFrame, row: str) -> float:
     return float(np.diff(cells(table, [row], ["style", "content"])).item())
 
@@ -35,8 +39,8 @@ MODALITIES = located(
     Claim(
         "With independent latents, the code of each of two modalities holds their shared content.",
         _MODALITIES,
-        "lower content score of the two modalities",
-        lambda t: cells(t, ["independent"], _both("content")).min(),
+        "lowest content score of either modality, overall or along any principal axis",
+        lambda t: _least_content(t, "independent"),
         at_least=0.95,
         main=True,
     ),
@@ -48,10 +52,10 @@ MODALITIES = located(
         below=0.10,
     ),
     Claim(
-        "With causal dependence, the code of each modality still predicts the content.",
+        "With causal dependence, the code of each modality still holds all of the content.",
         _MODALITIES,
-        "lower content score of the two modalities",
-        lambda t: cells(t, ["causal"], _both("content")).min(),
+        "lowest content score of either modality, overall or along any principal axis",
+        lambda t: _least_content(t, "causal"),
         at_least=0.95,
     ),
     Claim(

@@ -61,6 +61,8 @@ def _modalities(record: Record) -> dict[str, float]:
         for number, prefix in enumerate(("", "view2_"), 1)
         for block in ("content", "style", "specific")
     }
+    worst = min(record.scores[prefix + "worst_content_axis"] for prefix in ("", "view2_"))
+    cells["worst_content_axis"] = worst
     return cells | _scores("style_from_content", "untrained_content")(record)
 
 

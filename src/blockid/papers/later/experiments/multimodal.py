@@ -6,6 +6,7 @@ batch's other pairs, and do not clip.
 
 from typing import Literal
 
+import torch
 from pydantic import Field
 from torch import nn
 
@@ -53,6 +54,7 @@ def _compute(config: MultimodalConfig, context: Context) -> Outcome:
         config.shared_content,
     )
     learner = _Learner(config, process, context.device)
+    axes = torch.linalg.svd(process.common.factor[: config.block_size].double()).U
 
     def score(*samples: Sample) -> Scores:
         scores: dict[str, float] = {}
@@ -62,6 +64,10 @@ def _compute(config: MultimodalConfig, context: Context) -> Outcome:
             regressions["style_from_content"] = blocks["content"], blocks["style"]
             regressions["untrained_content"] = untrained, blocks["content"]
             scores |= {prefix + n: probe(learner, *pair).mean() for n, pair in regressions.items()}
+            by_axis = probe(
+                learner, codes, blocks["content"].cpu().double() @ axes, per_target=True
+            )
+            scores[prefix + "worst_content_axis"] = by_axis.min()
         return scores, {}
 
     return train_and_score(learner, context, score)
@@ -77,7 +83,7 @@ _LAPTOP = {
 
 EXPERIMENT = Experiment(
     name="multimodal",
-    revision=1,
+    revision=2,
     config=MultimodalConfig,
     profiles=profiles({"hidden": (150, 750, 750, 750, 750, 150)}, _LAPTOP),
     compute=_compute,

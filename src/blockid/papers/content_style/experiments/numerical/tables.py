@@ -86,7 +86,7 @@ def _thin_content(profile: str) -> list[Job]:
     scales = (1.0, 0.01) if profile == "smoke" else (1.0, 0.1, 0.03, 0.01, 0.001)
     return [
         Job(EXPERIMENT, study_config(profile, seed=seed, last_content_scale=scale), f"{scale:g}")
-        for seed in _seeds(profile, laptop=1, paper=3)
+        for seed in _seeds(profile, laptop=3, paper=3)
         for scale in scales
     ]
 
