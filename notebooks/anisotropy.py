@@ -9,7 +9,7 @@
 # %% [markdown]
 # # When nothing is exactly invariant
 #
-# **Real augmentations change every factor a little. What is the content then?** {glue:text}`answer` A loss that learns how much each coordinate changes, AnInfoNCE, recovers all ten latents of its authors' simulation with a mean linear $R^2$ of {glue:text}`linear:.3f` or more. {glue:text}`weak_answer`
+# **Real augmentations change every factor a little. What is the content then?** {glue:text}`answer` A loss that learns how much each coordinate changes, AnInfoNCE, recovers all ten latents of its authors' simulation with a mean linear $R^2$ of {glue:text}`linear:.3f` or more. {glue:text}`weak_answer` At `laptop` these are reduced runs with aids of our own: whitened inputs and, for the authors' simulation, a learned rotation of the code.
 #
 # AnInfoNCE is from {cite:t}`rusak2024`, and the other two experiments are ours. Read {doc}`numerical` and {doc}`output_size` first. The notebook trains a few tiny encoders in seconds, and reads its tables from {term}`records <record>`.
 
@@ -25,12 +25,14 @@ steps = None  # steps of the live runs; None is a short run at laptop, else the 
 # %%
 import pandas as pd
 
+from blockid.experiments.assessment import assess
 from blockid.papers.later import claims, figures
 from blockid.papers.later.experiments import anisotropic, drift
 from blockid.papers.later.losses import AnInfoNCE
 from blockid.papers.later.names import SETTINGS
 from blockid.report import notebook
 from blockid.report.claims import by_seed, claims_frame
+from blockid.report.panels import cell_values
 from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())
@@ -55,16 +57,19 @@ chapter.figure(figures.by_drift(drifting), records=[drifting])
 # %%
 chapter.table("later/drift")
 
+
 # %% tags=["remove-cell"]
+def lead(drift):
+    return cell_values(drifting, drift, "content") - cell_values(drifting, drift, "style")
+
+
 chapter.glue(
     answer=chapter.sentence(
         "Whatever changes least: the code prefers the content for as long as it changes less "
         "than the style.",
-        drifting.mean("0.5", "content") > 0.95
-        and drifting.mean("0.9", "content") > drifting.mean("0.9", "style")
-        and drifting.mean("1.25", "content") < drifting.mean("1.25", "style"),
+        all(lead(drift).min() > 0 for drift in ("0.5", "0.8", "0.9")) and lead("1.25").max() < 0,
     ),
-    half=drifting.mean("0.5", "content"),
+    half=", ".join(f"{score:.2f}" for score in cell_values(drifting, "0.5", "content")),
     near=drifting.mean("0.8", "content"),
     near_style=drifting.mean("0.8", "style"),
     tie=drifting.mean("1", "content"),
@@ -72,7 +77,7 @@ chapter.glue(
 )
 
 # %% [markdown]
-# With half the style's change, content still scores {glue:text}`half:.2f`. At the tie it scores {glue:text}`tie:.2f`, and beyond it *style* scores {glue:text}`beyond:.2f`. So the crossing is where we predicted. But identification ends earlier, and by degrees: at $\sigma = 0.8$ content is down to {glue:text}`near:.2f`, and style up to {glue:text}`near_style:.2f`. Near the tie a mixed code costs almost nothing, and longer training may sharpen the step. What matters is the ranking of the latents by how much they change, and the size of the code, which says where to cut that ranking.
+# With half the style's change, our seeds still score the content at {glue:text}`half`. At the tie its mean score is {glue:text}`tie:.2f`, and beyond it *style* scores {glue:text}`beyond:.2f`. So the crossing is where we predicted. But identification ends earlier, and by degrees: at $\sigma = 0.8$ content is down to {glue:text}`near:.2f`, and style up to {glue:text}`near_style:.2f`. Near the tie a mixed code costs almost nothing, and longer training may sharpen the step. What matters is the ranking of the latents by how much they change, and the size of the code, which says where to cut that ranking.
 #
 # ## A scale for each coordinate
 #
@@ -104,7 +109,7 @@ packaged = AnInfoNCE(4)  # its scales are the softplus of a parameter, trained w
 torch.testing.assert_close(an_info_nce(u, v, packaged.scales), packaged(u, v))
 
 # %% [markdown]
-# With $\Lambda' = I / \tau$ this is plain InfoNCE, our control. Here are both on a small sphere, with the true scales of the parameter `scales`.
+# With $\Lambda' = I / \tau$ this is SimCLR's loss at temperature $\tau$, which we call plain InfoNCE here and use as our control. Because of the half in the exponent, it corresponds to {eq}`eq-numerical-info-nce` at $2\tau$. Here are both on a small sphere, with the true scales of the parameter `scales`.
 
 # %% mystnb={"image": {"alt": "The linear score of each latent for two losses. With the default parameters, AnInfoNCE is near one for all four latents, and InfoNCE is lower for the two that change most."}, "figure": {"caption": "With the default parameters, InfoNCE neglects the latents that change most, and AnInfoNCE does not. These live runs are much shorter than those of the tables.", "name": "fig-anisotropy-live"}}
 short = {"steps": 500, "batch_size": 128, "hidden": (48, 48, 48), "condition_draws": 1_000}
@@ -138,7 +143,7 @@ chapter.guard(
 # %%
 chapter.table("later/anisotropic")
 
-# %% mystnb={"image": {"alt": "Top: for both settings, AnInfoNCE scores near one on every latent, while InfoNCE scores low on the latents with the smallest scales. Bottom: our learned scales and the logged ones both follow the true scales, as two levels on the left and as a rising line on the right."}, "figure": {"caption": "AnInfoNCE recovers every latent and learns how much it changes. InfoNCE drops those that change most. Each mark is one seed, of reduced runs at the laptop profile.", "name": "fig-anisotropy-scales"}}
+# %% mystnb={"image": {"alt": "Top: for both settings, AnInfoNCE scores near one on every latent, while InfoNCE scores low on the latents with the smallest scales. On the left, a learned temperature lies between them. Bottom: our learned scales and the logged ones both follow the true scales, as two levels on the left and as a rising line on the right."}, "figure": {"caption": "AnInfoNCE recovers every latent and learns how much it changes. InfoNCE at temperature one drops those that change most; with a learned temperature it drops fewer. Each mark is one seed, of reduced runs at the laptop profile.", "name": "fig-anisotropy-scales"}}
 sphere, learned = chapter.load("later/anisotropic"), chapter.load("later/anisotropic-scales")
 chapter.figure(figures.scales(sphere, learned), records=[sphere])
 
@@ -169,15 +174,17 @@ chapter.guard(
             1 + sphere.mean("two levels, InfoNCE", "linear")
         )
         / 2
-        < tuned
-        < 0.98,
+        < tuned,
+        "The seeds disagree on whether it closes all of it.": (
+            assess(claims.ANISOTROPIC[3], chapter.load).reason == "the seeds disagree"
+        ),
     }
 )
 
 # %% [markdown]
 # Our mean scales lie within {glue:text}`scale_error:.0%` of the logged ones. MCC is {glue:text}`ten_mcc:.2f` with ten levels, but only {glue:text}`two_mcc:.2f` with two, and that is no failure. Latents with equal scales can be rotated into each other without changing {eq}`eq-anisotropy-pairs`, so no method could find their axes. Each level is a *block*, as content and style were. Only a latent with a scale of its own is identified alone.
 #
-# Plain InfoNCE reaches {glue:text}`plain:.2f` in the better of the two settings. But it has $\tau = 1$, so it assumes far more change than any latent has. A fairer control learns one scale for all coordinates, which is a learned {term}`temperature`. That alone reaches {glue:text}`tuned` in our seeds. So most of the gap comes from the overall level of the scales, and the rest from their differences.
+# Plain InfoNCE reaches {glue:text}`plain:.2f` in the better of the two settings. But it has $\tau = 1$, so it assumes far more change than any latent has. A fairer control learns one scale for all coordinates, which is a learned {term}`temperature`. That alone reaches {glue:text}`tuned` in our seeds. So most of the gap comes from the overall level of the scales. The seeds disagree on whether separate scales are needed for the rest.
 #
 # ## The weak direction
 #
@@ -210,7 +217,7 @@ chapter.guard({"AnInfoNCE predicts the rest of the content less well.": all(wors
 # %% [markdown]
 # It does not help. On average the worst axis scores {glue:text}`found:.2f` in the better of the two dependent processes, against {glue:text}`passes:.2f` with independent latents. The larger code takes in style, still misses the thin direction, and predicts the rest of the content less well.
 #
-# Our reading is that the two problems only look alike. On the sphere, InfoNCE drops latents that change *much*, because its loss cannot weigh them less. A code of free length has no such trouble, since its last layer can scale each coordinate itself. The thin direction does not change at all, and either loss would welcome it. It is lost because it is faint in the observations, and because the other directions already find nearly every partner: AnInfoNCE ends these runs at a loss of at most {glue:text}`final_loss:.2f`, so little is left to gain. A scale can only weigh a coordinate that the encoder has found. We have not tried this with long runs or large batches.
+# Our reading is that the two problems only look alike. On the sphere, InfoNCE at $\tau = 1$ drops latents that change *much*, because its loss cannot weigh them less. A code of free length has no such trouble, since its last layer can scale each coordinate itself. The thin direction does not change at all, and either loss would welcome it. It is lost because it is faint in the observations, and because the other directions already find nearly every partner: AnInfoNCE ends these runs at a loss of at most {glue:text}`final_loss:.2f`, so little is left to gain. A scale can only weigh a coordinate that the encoder has found. We have not tried this with long runs or large batches.
 #
 # ## The claims
 
@@ -298,6 +305,6 @@ chapter.guard({"The true scales are best.": list(losses.nsmallest(2).index) == [
 # ## Recap
 #
 # - Exact invariance is more than training needs. A code keeps the latents that change least, as many as it has room for.
-# - On a sphere, InfoNCE drops the latents that change most. AnInfoNCE keeps them all, and learns how much each changes.
+# - On a sphere, InfoNCE at $\tau = 1$ drops the latents that change most. AnInfoNCE keeps them all, and learns how much each changes.
 # - Latents that change equally are identified only as a block.
 # - Learned scales did not bring back a direction of content that is faint in the observations. That remains open.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # More views, and other modalities
 #
-# **Must the two views be the same kind of thing, and must there be only two?** {glue:text}`answer` With two different mixings and independent latents, both codes hold the content and nothing else: our seeds predict it with $R^2$ of {glue:text}`content`, in short runs with an aid of our own. With four views that each miss a latent, the worst of eleven shared blocks scores {glue:text}`worst_block:.3f`. {glue:text}`dependent_answer`
+# **Must the two views be the same kind of thing, and must there be only two?** {glue:text}`answer` With two different mixings and independent latents, both codes hold the content and nothing else: our seeds predict it with $R^2$ of {glue:text}`content` on its worst axis. With four views that each miss a latent, the worst of eleven shared blocks scores {glue:text}`worst_block:.3f`. {glue:text}`dependent_answer` At `laptop` these are short runs with aids of our own: whitened inputs and, for two modalities, a linear start.
 #
 # The first result is from {cite:t}`daunhawer2023` and the second from {cite:t}`yao2024`. Read {doc}`numerical` first, and {doc}`counterexamples` for the last section. The notebook trains a few tiny encoders in seconds, and reads its tables from {term}`records <record>`.
 
@@ -123,6 +123,8 @@ chapter.glue(
     others=others,
     untrained=two.mean("independent", "untrained_content"),
     excess=excess,
+    causal=both("causal", "content").min(),
+    causal_worst=by_seed(claims.MODALITIES[2], chapter.load),
     control_style=both("control", "style").min(),
 )
 chapter.guard(
@@ -134,6 +136,10 @@ chapter.guard(
             run.curves["loss"][-1] < 0.05 for row, run in two.runs if "usual" in row
         ),
         "With causal dependence, style exceeds its ceiling.": excess > 0.05,
+        "A high content score then hides a lost axis in every seed.": (
+            cell_values(two, "causal", "worst_content_axis").max() < 0.25
+            and both("causal", "content").min() > 0.9
+        ),
         "The control loses the content and learns the style.": both("control", "content").max()
         < 0.1
         < 0.5
@@ -142,11 +148,11 @@ chapter.guard(
 )
 
 # %% [markdown]
-# With independent latents, style and the specific latents score within {glue:text}`others:.3f` of zero. The content scores, in the worse modality of each seed, are {glue:text}`content`, against {glue:text}`untrained:.2f` for an untrained encoder. Every seed passes 0.95, our bound for *all* of the content.
+# With independent latents, style and the specific latents score within {glue:text}`others:.3f` of zero. The content scores, along the worst principal axis in either modality, are {glue:text}`content`. An untrained encoder has {glue:text}`untrained:.2f` overall. Every seed passes 0.95, our bound for *all* of the content.
 #
-# **That took an aid which the authors' code lacks.** From the usual random weights, the same seeds score {glue:text}`usual`: a run can lose about a fifth of the content, as if one of its five dimensions were missing. No style takes its place, and the loss is nearly zero, so training has little left to gain. Our reading is that the code has *folded* a coordinate, as an absolute value does. Partners still agree, and among so few negatives two merged contents rarely meet. So we start each encoder as a linear map, which cannot fold. Hidden units are paired as $u$ and $-u$, and the next layer subtracts them {cite:p}`balduzzi2017`. This changes where training begins, and neither the network nor the loss. Our batches and runs are far smaller than the authors', so the folds are no evidence against their claim.
+# **That took an aid which the authors' code lacks.** From the usual random weights, the same seeds score {glue:text}`usual` overall: a run can lose about a fifth of the content, as if one of its five dimensions were missing. No style takes its place, and the loss is nearly zero, so training has little left to gain. Our reading is that the code has *folded* a coordinate, as an absolute value does. Partners still agree, and among so few negatives two merged contents rarely meet. So we start each encoder as a linear map, which cannot fold. Hidden units are paired as $u$ and $-u$, and the next layer subtracts them {cite:p}`balduzzi2017`. This changes where training begins, and neither the network nor the loss. Our batches and runs are far smaller than the authors', so the folds are no evidence against their claim.
 #
-# With causal dependence, most of the style score is what the content itself predicts. But it exceeds that {term}`ceiling` by {glue:text}`excess:.2f`, so style {term}`leaks <leakage>` here as it did {doc}`with one modality <output_size>`.
+# With causal dependence, most of the style score is what the content itself predicts. But it exceeds that {term}`ceiling` by {glue:text}`excess:.2f`, so style {term}`leaks <leakage>` here as it did {doc}`with one modality <output_size>`. Content is lost as it was there, too. Its mean score is at least {glue:text}`causal:.2f`, but along its worst principal axis the seeds score {glue:text}`causal_worst`.
 #
 # The control loses the content, as it must. It also shows something less obvious: its codes now predict *style*, with about {glue:text}`control_style:.1f`. Style was always correlated between the modalities, and was dropped only because something steadier was on offer. {doc}`The next chapter <anisotropy>` starts from there.
 #
@@ -328,5 +334,5 @@ for candidate in (views, (*views, "a")):
 #
 # - Two encoders, for two different mixings, both learn what their modalities share. A short run can miss part of it, unless it starts well.
 # - With several partial views, every set of them has its own content, and one encoder for each view learns them all.
-# - With independent latents, nothing else enters the codes. With dependent ones our short runs can leak, as the first paper's experiment does.
+# - With independent latents, nothing else enters the codes. With dependent ones our short runs can leak style and lose a thin direction of content, as they do in the first paper's experiment.
 # - A second modality does not rule out a code that merges contents.

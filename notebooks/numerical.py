@@ -9,7 +9,7 @@
 # %% [markdown]
 # # The numerical experiment
 #
-# **Does contrastive learning find the content, when we know what the content is?** {glue:text}`answer` On ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.3f`. {glue:text}`dependent_answer`
+# **Does contrastive learning find the content, when we know what the content is?** {glue:text}`answer` The usual score hides that: on ten Gaussian latents mixed by a random network, the learned code predicts the content with $R^2$ of at least {glue:text}`least_content:.2f` in each of four generative processes. With independent latents it predicts style with at most {glue:text}`most_independent_style:.3f`. {glue:text}`dependent_answer` At `laptop` these are reduced runs with whitened inputs, an aid that the paper lacks.
 #
 # This is section 5.1 of {cite:t}`vonkugelgen2021`. Read {doc}`setting` first. The notebook trains four small encoders in under a minute, and reads its tables from {term}`records <record>`.
 
@@ -35,7 +35,9 @@ import pandas as pd
 import blockid.losses
 from blockid.data.mixing import Mixing
 from blockid.evaluation import r2_scores
+from blockid.experiments.assessment import assess
 from blockid.papers.content_style.experiments.numerical import EXPERIMENT, gap, reading
+from blockid.papers.content_style.experiments.numerical.claims import SECTION_5_1
 from blockid.papers.content_style.experiments.numerical.live import live_config, plane_config
 from blockid.papers.content_style.figures import numerical as show
 from blockid.papers.content_style.names import NUMERICAL_SETTINGS
@@ -192,9 +194,9 @@ independent = ["all-change", "some-change"]
 difference = kernel.grid() - kernel.grid("published_mean")
 chapter.glue(
     answer=chapter.sentence(
-        "Yes if the latents are independent, and mostly if they are not.",
-        reading.means(kernel, "content").min() > 0.95
-        and reading.means(kernel, "style")[independent].max() < 0.1,
+        "Yes if the latents are independent. If they are not, it misses part of the content.",
+        [assess(claim, chapter.load).status for claim in SECTION_5_1[:3]]
+        == ["holds", "differs", "holds"],
     ),
     dependent_answer=chapter.sentence(
         "With dependent latents the style score is high, and controls show that part of it is "
@@ -266,7 +268,7 @@ chapter.table("content-style/numerical-controls")
 # %% [markdown]
 # An untrained encoder reaches at most {glue:text}`untrained:.2f` for content, so the result is learned. In the two independent rows the content explains at least {glue:text}`independent_reverse:.3f` of the code, and style scores nothing. Both halves of the definition hold.
 #
-# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is therefore all leakage. The reverse regression all but misses it, at {glue:text}`statistical_reverse:.2f`, because it counts variance, and the encoder keeps its style in a narrow direction of the code. A high reverse score is necessary for "only content", but it is not sufficient. Where style leaks, the code does *not* block-identify the content, however good its content score looks. That score can even hide a loss. Correlated coordinates are well predicted from a few directions, so we also score the content along each of its principal axes. The dependent runs miss a thin one, as {doc}`the next chapter <output_size>` explains.
+# The dependent rows differ from each other. In `causal`, style scores {glue:text}`causal_style:.2f`, but the true content alone would score {glue:text}`causal_ceiling:.2f`. Most of that score is therefore no fault of the encoder, and the same reading fits the published {glue:text}`published_causal:.2f`. In `statistical`, content and style are independent of each other and the ceiling is zero. The score of {glue:text}`statistical_style:.2f` is therefore all leakage. The reverse regression all but misses it, at {glue:text}`statistical_reverse:.2f`, because it counts variance, and the encoder keeps its style in a narrow direction of the code. A high reverse score is necessary for "only content", but it is not sufficient. Where style leaks, the code does *not* block-identify the content, however good its content score looks. That score can even hide a loss. Correlated coordinates are well predicted from a few directions, so we also score the content along each of its principal axes. Every dependent run misses at least one thin axis, as {doc}`the next chapter <output_size>` explains.
 
 # %%
 chapter.table("content-style/content-axes")
@@ -287,9 +289,9 @@ chapter.guard(
 chapter.frame(profile_changes(EXPERIMENT, NUMERICAL_SETTINGS))
 
 # %% [markdown]
-# Two of these are what let a short run succeed. One is Muon, an optimiser that makes each weight matrix's update nearly orthogonal, and here needs far fewer steps than Adam. The other is {term}`whitening`. The mixing squeezes some directions of the observations far more than others, and a short run cannot undo that by gradient descent. We therefore apply a fixed linear map that gives the observations unit covariance. It is estimated from observations alone and is invertible, so it alters how fast an encoder learns, not which code is best.
+# Two of these are more than a change of size. One is Muon, an optimiser that makes each weight matrix's update nearly orthogonal. The other is {term}`whitening`. The mixing squeezes some directions of the observations far more than others, so we apply a fixed linear map that gives the observations unit covariance. It is estimated from observations alone and is invertible, so it can alter how fast an encoder learns, but not which code is best. The next section removes each of the two.
 #
-# Both profiles share one departure from the theory, which is the paper's own: the encoder's output is unbounded, whereas {prf:ref}`Theorem 4.4 <maximum-entropy-theorem-4-4>` confines it to the unit cube.
+# Both profiles share three departures from {prf:ref}`Theorem 4.4 <maximum-entropy-theorem-4-4>`, which are the paper's own. The mixing's leaky ReLU is not smooth, the code is not confined to the unit cube, and InfoNCE stands in for the theorem's objective.
 #
 # ```bash
 # blockid run numerical --set process=causal --seed 3
@@ -327,7 +329,12 @@ worst_axes = [cell_values(suspects, "released code", f"worst@{p}").max() for p i
 by_run = gap.style_scores(suspects)
 fall = by_run[gap.BASELINE] - by_run["10× the steps"]
 longer_worst = [cell_values(suspects, "10× the steps", f"worst@{p}").max() for p in gap.DEPENDENT]
+content = suspects.grid().filter(like="content@")
+aids = (content.reindex(["no whitening", "Adam"]) - content.loc[gap.BASELINE]).abs()
+redrawn_content = cell_values(suspects, "redrawn covariances", "content@causal").max()
 chapter.glue(
+    aids=aids.max(axis=None),
+    redrawn_content=redrawn_content,
     least_fall=fall.min(),
     most_fall=fall.max(),
     longer=chapter.sentence(
@@ -337,8 +344,10 @@ chapter.glue(
     ),
     most_redrawn=by_run["redrawn covariances"].max(),
     redrawn=chapter.sentence(
-        "Redrawing overshoots: it takes every score far below the published ones.",
-        by_run["redrawn covariances"].max() < gap.published_style()["mean"].min() - 0.2,
+        "Redrawing overshoots: it takes every style score far below the published ones, and in "
+        "the causal process it also loses much of the content.",
+        by_run["redrawn covariances"].max() < gap.published_style()["mean"].min() - 0.2
+        and redrawn_content < 0.8,
     ),
     gap_verdicts=gap.verdicts(chapter.load),
     least_released=released.min(),
@@ -359,11 +368,11 @@ chapter.glue(
 #
 # With the released code's choices, the seeds of `statistical` score between {glue:text}`least_released:.2f` and {glue:text}`most_released:.2f` for style. {glue:text}`released_leak` These runs are as short as the baseline's, so they do not say what the authors' code gives at its full length.
 #
-# {glue:text}`redrawn` Style then scores at most {glue:text}`most_redrawn:.2f`. Over many batches, redrawing leaves no two latents correlated, so there is no dependence left to test. It is therefore unlikely to lie behind the published table. The authors [corrected it](https://github.com/ysharma1126/ssl_identifiability/issues/1) when a reader pointed it out, and said that they would update the paper's results.
+# {glue:text}`redrawn` Style then scores at most {glue:text}`most_redrawn:.2f`, and that content at most {glue:text}`redrawn_content:.2f`. Over many batches, redrawing leaves no two latents correlated, although they stay dependent. It is therefore unlikely to lie behind the published table. The authors [corrected it](https://github.com/ysharma1126/ssl_identifiability/issues/1) when a reader pointed it out, and said that they would update the paper's results.
 #
 # Other differences are not tested here. The paper's encoder and batch are larger than ours. And its seeds drew other covariances, which matter: the ceiling of `causal` alone runs from {glue:text}`least_ceiling:.2f` to {glue:text}`most_ceiling:.2f` over our three.
 #
-# The whole table adds the content scores, since a style score can also move because training failed.
+# The whole table adds the content scores, since a style score can also move because training failed. Removing our whitening, or Muon, moves their means by at most {glue:text}`aids:.2f`.
 
 # %% tags=["hide-output"]
 chapter.table("content-style/dependent-style")
@@ -424,4 +433,4 @@ chapter.frame(pd.DataFrame(losses))
 # - From pairs alone, InfoNCE learns a code that explains nearly all of the content's variance, in all four processes.
 # - With independent latents the code holds all of the content and nothing else, so it block-identifies the content.
 # - With causal dependence, most of the style score is what the content itself predicts.
-# - With statistical dependence, style exceeds its ceiling and a thin direction of content is lost, although the code has exactly the size of the content. {doc}`output_size` finds out why.
+# - With statistical dependence, style exceeds its ceiling and at least one thin direction of content is lost, although the code has exactly the size of the content. {doc}`output_size` finds out why.

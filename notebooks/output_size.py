@@ -24,6 +24,8 @@ change_probability = 1.0  # the chance that its style changes between the views
 steps = None  # steps of the live run; None keeps the chapter's own choice
 
 # %%
+import numpy as np
+
 from blockid.experiments.assessment import assess
 from blockid.papers.content_style.experiments.numerical import EXPERIMENT, reading
 from blockid.papers.content_style.experiments.numerical.claims import APPENDIX_C1, CAUSES
@@ -33,6 +35,7 @@ from blockid.papers.content_style.figures import output_size as show
 from blockid.papers.content_style.names import NUMERICAL_SETTINGS
 from blockid.report import notebook
 from blockid.report.claims import claims_frame
+from blockid.report.panels import cell_values
 from blockid.report.profiles import profile_changes
 
 chapter = notebook.start(globals())
@@ -66,7 +69,7 @@ chapter.guard({"The ribbon holds content and style, but is nearly all content.":
 #
 # ## Every size from 1 to 10
 #
-# This is the paper's Figure 10, with five content and five style coordinates. We add two references: the {term}`ceiling` for style, and, dotted, the best content score that any linear code of that size could reach.
+# This is the experiment of the paper's Figure 10, as its text describes it, with five content and five style coordinates. The range of sizes is our choice. We add two references: the {term}`ceiling` for style, and, dotted, the best content score that any linear code of that size could reach.
 
 # %% mystnb={"image": {"alt": "Four line plots of score against code size. For independent latents, content rises in a straight line to one at size five, and style stays at zero until then and rises after. With dependence, content is near one by size three, and style starts to rise before size five."}, "figure": {"caption": "Content comes first and style fills what is left. With dependence, style exceeds its ceiling before the code reaches the content's size, where the shading starts. Brief runs, of two seeds at the laptop profile.", "name": "fig-output-size-figure-10"}}
 sizes = chapter.load("content-style/figure-10")
@@ -119,11 +122,16 @@ chapter.guard(
             and sizes.mean("statistical", "style@5") > 0.25
         ),
         "A thin content coordinate is traded for about one dimension of style.": (
-            thin.mean("0.1", "thin_content") < 0.1 < thin.mean("0.1", "style") < 0.25
+            cell_values(thin, "0.1", "thin_content").max() < 0.1
+            and all(0.1 < style < 0.25 for style in cell_values(thin, "0.1", "style"))
         ),
         "Dependent style pushes content out, and loud style does not leak.": (
             sources.mean("style only", "content") < 0.9
             and sources.mean("neither, loud style", "style") < 0.05
+        ),
+        "On average each cause costs about one dimension of content.": all(
+            0.5 < np.mean([*map(reading.lost_dimensions, reading.finished(sources, row))]) < 1.5
+            for row in ("content only", "style only")
         ),
         "With both causes, a high content score hides a missing dimension.": (
             sources.mean("both", "content") > 0.95
@@ -138,7 +146,7 @@ chapter.guard(
 # %% [markdown]
 # With independent latents, each coordinate of the code buys a fifth of the content: one coordinate scores {glue:text}`independent_1:.2f`. Past size five it buys style instead, up to {glue:text}`independent_10:.2f` at size ten. The correct size is thus no technicality of {prf:ref}`Theorem 4.4 <maximum-entropy-theorem-4-4>`. It is what keeps style out.
 #
-# With statistical dependence, one coordinate already scores {glue:text}`dependent_1:.2f`, and three score {glue:text}`dependent_3:.2f`. The dotted line shows that there is no mystery in this: correlated coordinates are well summarised by a few principal components. At size three the style score is within {glue:text}`dependent_style_3:.3f` of zero, but at size five it is {glue:text}`dependent_style_5:.2f`.
+# With statistical dependence, one coordinate already scores {glue:text}`dependent_1:.2f`, and three score {glue:text}`dependent_3:.2f`. The paper's text gives about 0.4 and close to one, against 0.2 for one coordinate without dependence. The dotted line shows that there is no mystery in this: correlated coordinates are well summarised by a few principal components. At size three the style score is within {glue:text}`dependent_style_3:.3f` of zero, but at size five it is {glue:text}`dependent_style_5:.2f`.
 
 # %% tags=["hide-output"]
 chapter.table("content-style/figure-10")
@@ -152,13 +160,13 @@ chapter.table("content-style/figure-10")
 #
 # ### Is thin content enough?
 #
-# Keep all latents independent, and shrink one content coordinate. That lowers the effective dimension and does nothing else. If the explanation is right, the encoder should drop that coordinate and take up about one of the five style dimensions.
+# Keep all latents independent, and shrink one content coordinate. That lowers the effective dimension and does nothing else. If the explanation is right, the code should take up style.
 
-# %% mystnb={"image": {"alt": "Scores against the thin coordinate's standard deviation. From one tenth downwards, the thin coordinate's score is zero and the style score is a little under one fifth, while the other content stays at one."}, "figure": {"caption": "As the paper's explanation predicts: once a content coordinate is thin, the code trades it for about one dimension of style. Brief runs, of one seed at the laptop profile.", "name": "fig-output-size-thin"}}
+# %% mystnb={"image": {"alt": "Scores against the thin coordinate's standard deviation. From one tenth downwards, the thin coordinate's score is zero and the style score is a little under one fifth, while the other content stays at one."}, "figure": {"caption": "Once a content coordinate is thin, the code trades it for about one dimension of style. Brief runs, of three seeds at the laptop profile.", "name": "fig-output-size-thin"}}
 chapter.figure(show.thin_content(thin), records=[thin])
 
 # %% [markdown]
-# It does. At a tenth of its size, the coordinate's score is within {glue:text}`thin_tenth:.3f` of zero, and style scores {glue:text}`thin_style:.2f`.
+# It does: at a tenth of the coordinate's size, style scores {glue:text}`thin_style:.2f`. But the paper speaks of style *in addition to* content, and here it comes in its place. The thin coordinate's mean score is within {glue:text}`thin_tenth:.3f` of zero.
 #
 # ### Is it the whole story?
 #
@@ -172,7 +180,7 @@ chapter.table("content-style/leakage-sources")
 #
 # Do not rank the two causes by these scores. On average each costs the code about one dimension of content, as the next figure shows. But one leaked dimension explains about a fifth of an independent style, and far more of a correlated one. That, too, is part of why the score with both causes is as high as {glue:text}`both:.2f`.
 #
-# The last column scores the content along each of its principal axes and reports the worst. It holds a warning of its own. In the row "both", content scores {glue:text}`both_content:.2f`, which looks like success. Yet along the worst axis, the score is within {glue:text}`both_worst:.2f` of zero. A whole dimension is missing, and the average over correlated coordinates hides it.
+# The last column scores the content along each of its principal axes and reports the worst. It holds a warning of its own. In the row "both", content scores {glue:text}`both_content:.2f`, which looks like success. Yet along the worst axis, the score is within {glue:text}`both_worst:.2f` of zero. At least one whole dimension is missing, and the average over correlated coordinates hides it.
 
 # %% mystnb={"image": {"alt": "Left: scores of the content's principal axes against their spread. Wide axes score near one, and the thinnest score near zero. Right: the style score rises with the number of content dimensions that a run has lost."}, "figure": {"caption": "Style enters where content is lost, and thin axes are the first to go. Each mark on the right is one run; on the left, one of its five axes.", "name": "fig-output-size-axes"}}
 chapter.figure(show.principal_axes(sources), records=[sources])
@@ -214,7 +222,7 @@ chapter.guard({"The style that leaks is the combination that changes least.": pr
 #
 # ## The appendix's claims
 #
-# We turn each claim into a test on the cells of a table. The paper gives no numbers for Figure 10, so most of the tests can be put only to our cells.
+# We turn each claim into a test on the cells of a table. The paper prints no table for Figure 10, so most of the tests can be put only to our cells.
 
 # %%
 chapter.frame(claims_frame(APPENDIX_C1, chapter.load))
@@ -264,8 +272,6 @@ chapter.frame(reading.scores({"one change in 1,000": rare}), [rare], digits=3)
 # The score is the share of the correlation matrix's trace in its $k$ largest eigenvalues. The eigenvalues are $1 + 4r$, once, and $1 - r$, four times. So the score is $1 - (5 - k)(1 - r)/5$, and three coordinates reach 0.95 at $r = 7/8$, while two whole dimensions are missing.
 
 # %%
-import numpy as np
-
 r = 7 / 8
 eigenvalues = np.linalg.eigvalsh(r + (1 - r) * np.eye(5))[::-1]
 print(eigenvalues.cumsum().round(3) / 5)
@@ -277,7 +283,7 @@ print(eigenvalues.cumsum().round(3) / 5)
 # ## Recap
 #
 # - A code smaller than the content keeps part of it. A larger one adds style.
-# - Thin directions of the content can be dropped in favour of style, as the paper says.
+# - Thin directions of the content let style in, as the paper says. In our runs they are also dropped, which it does not say.
 # - Style also leaks with no capacity to spare, for a reason that the paper does not name: a combination of style coordinates that barely changes, and so passes for content.
 # - A content score near one does not show that all of the content is kept, if its coordinates are correlated. Score the principal axes too.
 #
