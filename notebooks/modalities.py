@@ -9,7 +9,7 @@
 # %% [markdown]
 # # More views, and other modalities
 #
-# **Must the two views be the same kind of thing, and must there be only two?** {glue:text}`answer` With two different mixings and independent latents, both codes hold the content and nothing else: our seeds predict it with $R^2$ of {glue:text}`content` on its worst axis. With four views that each miss a latent, the worst of eleven shared blocks scores {glue:text}`worst_block:.3f`. {glue:text}`dependent_answer` At `laptop` these are short runs with aids of our own: whitened inputs and, for two modalities, a linear start.
+# **Must the two views be the same kind of thing, and must there be only two?** {glue:text}`answer` With two different mixings and independent latents, both codes hold the content and nothing else: our seeds predict it with $R^2$ of {glue:text}`content` along its worst axis. With four views that each miss a latent, the worst of eleven shared blocks scores {glue:text}`worst_block:.3f`. {glue:text}`dependent_answer` At `laptop` these are short runs with aids of our own: whitened inputs and, for two modalities, a linear start.
 #
 # The first result is from {cite:t}`daunhawer2023` and the second from {cite:t}`yao2024`. Read {doc}`numerical` first, and {doc}`counterexamples` for the last section. The notebook trains a few tiny encoders in seconds, and reads its tables from {term}`records <record>`.
 

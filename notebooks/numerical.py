@@ -368,7 +368,7 @@ chapter.glue(
 #
 # With the released code's choices, the seeds of `statistical` score between {glue:text}`least_released:.2f` and {glue:text}`most_released:.2f` for style. {glue:text}`released_leak` These runs are as short as the baseline's, so they do not say what the authors' code gives at its full length.
 #
-# {glue:text}`redrawn` Style then scores at most {glue:text}`most_redrawn:.2f`, and that content at most {glue:text}`redrawn_content:.2f`. Over many batches, redrawing leaves no two latents correlated, although they stay dependent. It is therefore unlikely to lie behind the published table. The authors [corrected it](https://github.com/ysharma1126/ssl_identifiability/issues/1) when a reader pointed it out, and said that they would update the paper's results.
+# {glue:text}`redrawn` Style then scores at most {glue:text}`most_redrawn:.2f`, and that content at most {glue:text}`redrawn_content:.2f`. Over many batches, redrawing leaves no two latents correlated, although they stay dependent. With such scores, it is unlikely to lie behind the published table. The authors [corrected it](https://github.com/ysharma1126/ssl_identifiability/issues/1) when a reader pointed it out, and said that they would update the paper's results.
 #
 # Other differences are not tested here. The paper's encoder and batch are larger than ours. And its seeds drew other covariances, which matter: the ceiling of `causal` alone runs from {glue:text}`least_ceiling:.2f` to {glue:text}`most_ceiling:.2f` over our three.
 #
