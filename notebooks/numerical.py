@@ -329,11 +329,11 @@ worst_axes = [cell_values(suspects, "released code", f"worst@{p}").max() for p i
 by_run = gap.style_scores(suspects)
 fall = by_run[gap.BASELINE] - by_run["10× the steps"]
 longer_worst = [cell_values(suspects, "10× the steps", f"worst@{p}").max() for p in gap.DEPENDENT]
-content = suspects.grid().filter(like="content@")
-aids = (content.reindex(["no whitening", "Adam"]) - content.loc[gap.BASELINE]).abs()
+content = suspects.grid().filter(like="content@").reindex([gap.BASELINE, "no whitening", "Adam"])
+aids = (content - content.iloc[0]).abs()
 redrawn_content = cell_values(suspects, "redrawn covariances", "content@causal").max()
 chapter.glue(
-    aids=aids.max(axis=None),
+    aids=aids.max().max(),
     redrawn_content=redrawn_content,
     least_fall=fall.min(),
     most_fall=fall.max(),

@@ -25,6 +25,7 @@ steps = None  # steps of the live run; None keeps the chapter's own choice
 
 # %%
 import numpy as np
+import pandas as pd
 
 from blockid.experiments.assessment import assess
 from blockid.papers.content_style.experiments.numerical import EXPERIMENT, reading
@@ -130,7 +131,9 @@ chapter.guard(
             and sources.mean("neither, loud style", "style") < 0.05
         ),
         "On average each cause costs about one dimension of content.": all(
-            0.5 < np.mean([*map(reading.lost_dimensions, reading.finished(sources, row))]) < 1.5
+            0.5
+            < pd.Series(map(reading.lost_dimensions, reading.finished(sources, row))).mean()
+            < 1.5
             for row in ("content only", "style only")
         ),
         "With both causes, a high content score hides a missing dimension.": (

@@ -71,7 +71,7 @@ def test_a_users_file_is_never_overwritten(name, experiment, runs, tmp_path):
 
 
 def test_an_experiment_with_nothing_to_keep_says_so_before_it_trains(experiment, runs, tmp_path):
-    with pytest.raises(UserError, match="line has no encoder"):
+    with pytest.raises(UserError, match="line does not export an encoder"):
         replace(experiment, keeps=False).run(experiment.configure("smoke"), keep=tmp_path)
     assert not runs
 

@@ -54,7 +54,7 @@ def _compute(config: MultimodalConfig, context: Context) -> Outcome:
         config.shared_content,
     )
     learner = _Learner(config, process, context.device)
-    axes = torch.linalg.svd(process.common.factor[: config.block_size].double()).U
+    axes = torch.linalg.svd(process.common.factor[: config.block_size].cpu().double()).U
 
     def score(*samples: Sample) -> Scores:
         scores: dict[str, float] = {}
