@@ -24,6 +24,7 @@ from blockid.experiments.keep import Kept
 from blockid.experiments.tables import Job, Run, Table
 from blockid.papers.content_style import pretrained_networks as networks
 from blockid.papers.content_style.experiments import causal3dident
+from blockid.papers.content_style.images.recipes import starts_grey
 from blockid.papers.content_style.images.scoring import named_factors
 from blockid.papers.content_style.photographs import findings
 from blockid.papers.content_style.photographs.settings import AS_TEXT, CollectionConfig, OwnImages
@@ -47,17 +48,23 @@ class PretrainedConfig(CollectionConfig):
     model: str = "resnet18"
     #: Replaces ``model``: a module, or a function that returns one, or one and its transform.
     network: Plugin = None
-    #: Names of submodules, or ``output``. By default, a spread from first to last.
+    #: Names of the submodules to audit, or ``output``. By default a spread from first to last; for
+    #: a ``network``, its output.
     layers: tuple[str, ...] = ()
     #: The network's ``own``; or a square of ``image_size``, with ``imagenet``'s statistics or
-    #: ``unscaled`` in [0, 1]. It is ``own`` unless our four models meet Causal3DIdent.
+    #: ``unscaled`` in [0, 1]. By default ``imagenet`` for the four named models on Causal3DIdent,
+    #: and otherwise ``own``.
     preprocessing: Literal["own", "imagenet", "unscaled"] | None = None
     #: Resizes the preprocessed images to this side, to save time.
     input_size: int | None = Field(default=None, ge=16, le=1024)
+    #: Causal3DIdent's ``official`` test images, or those ``rendered`` by us.
     source: Literal["rendered", "official"] = "official"
+    #: Side of Causal3DIdent's images, and of the square that a network gets without a transform of
+    #: its own.
     image_size: int = Field(default=224, ge=32, le=224)
-    #: How many images of Causal3DIdent, or a folder of the user's.
+    #: How many images of Causal3DIdent, or a folder of your own.
     images: Annotated[int | str, AS_TEXT, _COUNT] = 20_160
+    #: ``auto`` computes in bfloat16 where the hardware does so natively; ``float32`` never does.
     precision: Precision = "auto"
 
     @model_validator(mode="before")
@@ -255,6 +262,9 @@ def _caveat(profile: str) -> str:
         "Our own encoders (da: and lt:) were trained on this data set, and are scored by the "
         "paper's probes with their own number of rows and image size."
     )
+    ours = [job.config for job in _plan(profile) if job.experiment is not EXPERIMENT]
+    if any(starts_grey(config.model_dump()) for config in ours):
+        caveat += " Under colour distortion they begin with grey views, which the paper lacks."
     reduced = "Reduced runs, on few of our own renders; our own encoders are small."
     return caveat if profile == "paper" else f"{reduced} {caveat}"
 

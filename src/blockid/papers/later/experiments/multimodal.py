@@ -6,6 +6,7 @@ batch's other pairs, and do not clip.
 
 from typing import Literal
 
+import torch
 from pydantic import Field
 from torch import nn
 
@@ -23,11 +24,12 @@ __all__ = ["EXPERIMENT", "MultimodalConfig"]
 class MultimodalConfig(SimulationConfig):
     """Settings of the experiment on two modalities."""
 
-    #: How content and style depend on each other, and how often style changes, as in section 5.1.
+    #: How content and style depend on each other, and how often style changes, as in section 5.1:
+    #: ``all-change``, ``some-change``, ``statistical`` or ``causal``.
     process: Literal["all-change", "some-change", "statistical", "causal"] = "all-change"
     #: The size of the content, of the style, and of each modality's own latents.
     block_size: int = Field(default=5, ge=1, le=64)
-    #: Without it, the second modality draws its own content: the control.
+    #: Whether both modalities have the same content. If not, the second draws its own: the control.
     shared_content: bool = True
     #: Whether the encoders start as linear maps: our aid to short runs. A plug-in starts as it is.
     linear_start: bool = False
@@ -52,6 +54,7 @@ def _compute(config: MultimodalConfig, context: Context) -> Outcome:
         config.shared_content,
     )
     learner = _Learner(config, process, context.device)
+    axes = torch.linalg.svd(process.common.factor[: config.block_size].cpu().double()).U
 
     def score(*samples: Sample) -> Scores:
         scores: dict[str, float] = {}
@@ -61,6 +64,10 @@ def _compute(config: MultimodalConfig, context: Context) -> Outcome:
             regressions["style_from_content"] = blocks["content"], blocks["style"]
             regressions["untrained_content"] = untrained, blocks["content"]
             scores |= {prefix + n: probe(learner, *pair).mean() for n, pair in regressions.items()}
+            by_axis = probe(
+                learner, codes, blocks["content"].cpu().double() @ axes, per_target=True
+            )
+            scores[prefix + "worst_content_axis"] = by_axis.min()
         return scores, {}
 
     return train_and_score(learner, context, score)
@@ -76,7 +83,7 @@ _LAPTOP = {
 
 EXPERIMENT = Experiment(
     name="multimodal",
-    revision=1,
+    revision=2,
     config=MultimodalConfig,
     profiles=profiles({"hidden": (150, 750, 750, 750, 750, 150)}, _LAPTOP),
     compute=_compute,
