@@ -54,17 +54,20 @@ def _find(name: str) -> Any:
     try:
         return functools.reduce(getattr, attribute.split("."), _import(module_name))
     except (ImportError, AttributeError, SyntaxError) as error:
-        fix = "Correct that in its module."
-        if isinstance(error, ModuleNotFoundError):
-            if module_name.endswith(".py"):
-                fix = f"Drop .py: write {module_name.removesuffix('.py')}:{attribute}."
-            elif f"{module_name}.".startswith(f"{error.name}."):
-                fix = "Its module must be in the working folder or on PYTHONPATH."
-            else:
-                fix = "Install that module, which the plug-in imports."
-        elif isinstance(error, AttributeError) and module_name in sys.modules:
-            fix = "After the colon, name something that the module defines."
+        fix = _fix_for(error, module_name, attribute)
         raise UserError(f"Cannot load the plug-in {name!r}: {error}. {fix}") from error
+
+
+def _fix_for(error: Exception, module: str, attribute: str) -> str:
+    if isinstance(error, AttributeError) and module in sys.modules:
+        return "After the colon, name something that the module defines."
+    if not isinstance(error, ModuleNotFoundError):
+        return "Correct that in its module."
+    if module.endswith(".py"):
+        return f"Drop .py: write {module.removesuffix('.py')}:{attribute}."
+    if f"{module}.".startswith(f"{error.name}."):
+        return "Its module must be in the working folder or on PYTHONPATH."
+    return "Install that module, which the plug-in imports."
 
 
 def _import(module: str) -> ModuleType:

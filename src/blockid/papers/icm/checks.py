@@ -140,9 +140,10 @@ def scalar_blocks_can_mix(trial: Trial) -> Iterator[Measurement]:
     z, label = mechanisms.sample_prior(SAMPLES, trial.generator, block_size=1)
     h = partial(mechanisms.swirl, centre=0.5) if trial.broken else mechanisms.swirl
     axis, spine = z * z.new_tensor([1, 0, 0, 0, 0, 0]), z * z.new_tensor([0, 0, 0, 0, 1, 1])
-    yield aim(near("share off the support", _off_the_support(h(z)), 0))
-    yield aim(_scalar_prior(h(z)))
-    yield near("share of labels kept", _label_kept(h(z), label), 1)
+    image = h(z)
+    yield aim(near("share off the support", _off_the_support(image), 0))
+    yield aim(_scalar_prior(image))
+    yield near("share of labels kept", _label_kept(image, label), 1)
     yield aim(negligible("largest move of the spine", h(spine) - spine, 0))
     yield at_least("largest shared coordinate of the moved axis", h(axis)[:, 4].abs().max(), 0.2)
 
