@@ -77,6 +77,7 @@ TITLES = {
         "photographs-pretrained": "Beyond the paper: what a ResNet-18 keeps of real photographs",
         "remedies": "What helps against the colour shortcut",
         "larger-views": "Our weakest row, by the size of a view",
+        "unaided-colour": "What colour distortion discards without our aids",
         "fixed-weight": "What Barlow Twins keeps without our ramp of its weight",
     }.items()
 }

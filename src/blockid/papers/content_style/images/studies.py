@@ -72,10 +72,14 @@ def _long_run(profile: str) -> list[Job]:
     return _jobs(profile, {HARDEST: _longer(profile)}, seeds=1)
 
 
+def _plain(profile: str) -> dict[str, Any]:
+    """As many views in a step, as pairs, through ordinary first layers and with no ramp."""
+    return PLAIN | _in_pairs(profile) | {"stem": "plain"}
+
+
 def _ladder(profile: str) -> list[Job]:
-    """Plain SimCLR sees as many views in a step, as pairs, through ordinary first layers."""
     profile = _reduced(profile)
-    plain = PLAIN | _in_pairs(profile) | {"stem": "plain"}
+    plain = _plain(profile)
     brief = BRIEF if profile == "laptop" else {"steps": 2}
     return [
         *_jobs(profile, {"our recipe, brief": brief, "our recipe, laptop": {}}, seeds=3),
@@ -98,13 +102,20 @@ def _remedies(profile: str) -> list[Job]:
     return _jobs(profile, rows)
 
 
+def _unaided_colour(profile: str) -> list[Job]:
+    """Whether colour distortion discards hue without the grey start; in brief runs."""
+    profile = _reduced(profile)
+    plain = _plain(profile) | (BRIEF if profile == "laptop" else {}) | {"views": "da:colour"}
+    return _jobs(profile, {"SimCLR": plain, "Barlow Twins": plain | {"objective": "barlow-twins"}})
+
+
 def _larger_views(profile: str) -> list[Job]:
     profile = _reduced(profile)
     usual = EXPERIMENT.configure(profile)
     side = usual.view_size or usual.image_size
     smaller = {"views": WEAKEST, "view_size": max(side * 2 // 3, 16)}
     if profile == "laptop":
-        smaller["steps"] = 6_400  # at about the recipe's cost
+        smaller["steps"] = usual.steps * 8 // 5  # at about the recipe's cost
     return _jobs(profile, {"the recipe": {"views": WEAKEST}, "smaller views": smaller})
 
 
@@ -127,6 +138,12 @@ TABLES = [
     causal_table("exact-matching", "SimCLR with exactly rendered second views", _exact_matching),
     causal_table(
         "remedies", f"{_HEADLINE}, changing one part of the recipe", _remedies, profile=_reduced
+    ),
+    causal_table(
+        "unaided-colour",
+        "Colour distortion alone, in brief runs without our aids",
+        _unaided_colour,
+        profile=_reduced,
     ),
     causal_table(
         "larger-views",
