@@ -31,8 +31,8 @@
 profile = "laptop"  # smoke, laptop or paper
 seed = 0  # seed of the samples
 device = "auto"  # cpu, cuda, mps or auto
-recompute = False  # train even if a record exists
-object_class = "hare"  # the class in the traversals, such as teapot or cow
+recompute = False  # no effect here, since the chapter trains nothing
+object_class = "hare"  # the class in the traversals, such as dragon or cow
 
 # %%
 from blockid.data.causal3dident import counterfactual, r2_ceilings, sample_latents
@@ -79,8 +79,9 @@ chapter.figure(scene.traversals(object_class))
 # network with finite training does.
 #
 # Nor is every factor fully visible. The official generator does not take negative hues round the
-# colour wheel: it lets a channel go negative. If that channel then reflects no light, as we assume,
-# a third of the range of object hues gives one and the same red. We follow that rule by default.
+# colour wheel: it lets a channel go negative, which Blender draws as no light. So a third of the
+# range of object hues gives one and the same red. The spotlight and the ground are paler, and have a
+# shorter stretch of the same kind. We follow that rule by default.
 
 # %% mystnb={"image": {"alt": "Two rows of nine renders. In the upper row the object is the same red from minus 0.5 to 0; in the lower row it passes through pinks."}, "figure": {"caption": "Under the official generator's rule (top), object hues between −2/3 and 0 look alike, so the mixing is not invertible there. Taking hues round the colour wheel (bottom) repairs that.", "name": "fig-causal3dident-hues"}}
 chapter.figure(scene.hue_rules(object_class))
@@ -88,13 +89,15 @@ chapter.figure(scene.hue_rules(object_class))
 # %% [markdown]
 # ## Beside the official pictures
 #
-# The camera, the lights and the material are those of the official generator, and no constant is
-# fitted to its pictures. Given the generator's own meshes and latents, our pictures differ from
-# Blender's by {glue:text}`blender_gap:.2f` levels of 255 on average, and by
-# {glue:text}`blender_worst:.2f` in the worst picture. {doc}`../book/manual/benchmarks` gives the
-# method. What remains different is the shapes.
+# The generator of Causal3DIdent was not released. Our camera, lights and material are those of the
+# generator of 3DIdent, on which it builds, and none of their constants is fitted to pictures. Given
+# that generator's teapot and cow and the same latents, our pictures differ from Blender's by
+# {glue:text}`blender_gap:.2f` levels of 255 on average, and by {glue:text}`blender_worst:.2f` in
+# the worst picture. {doc}`../book/manual/benchmarks` gives the method. What remains different is the
+# shapes, and the poses from which they turn. Their sizes, and so the heights of ground and
+# spotlight, are estimates.
 
-# %% mystnb={"image": {"alt": "Three pairs of rows. The first pair, teapots and cows by the generator and by us, look the same. In the second, official scenes and ours share their light and ground but have different shapes. In the third, dark photographs of a robot arm stand above close imitations."}, "figure": {"caption": "Top: the official generator in Blender, and our renderer with its meshes and latents. Middle: official images, whose latents are unknown, and scenes of ours in like colours. Bottom: MPI3D's photographs, and the stand-in that was matched to them. Rows three and five are cut from figures by von Kügelgen et al. and Gondal et al. (CC BY 4.0).", "name": "fig-causal3dident-official"}}
+# %% mystnb={"image": {"alt": "Three pairs of rows. The first pair, teapots and cows by the generator and by us, look the same. In the second, official scenes and ours share their light and ground but have different shapes. In the third, dark photographs of a robot arm stand above close imitations."}, "figure": {"caption": "Top: 3DIdent's generator in Blender, and our renderer with its meshes and latents. Middle: official images, whose latents are unknown, and scenes of ours in like colours. Bottom: MPI3D's photographs, and the stand-in that was matched to them. Rows three and five are cut from figures by von Kügelgen et al. and Gondal et al. (CC BY 4.0).", "name": "fig-causal3dident-official"}}
 chapter.figure(scene.beside_official())
 
 # %% tags=["remove-cell"]
@@ -107,10 +110,22 @@ chapter.glue(
 # %% [markdown]
 # You can make a second test here. The paper's code states the mean and standard deviation of each
 # colour channel over the official images, and a sample of ours should give the same.
+# It does to within {glue:text}`channel_error:.3f`. With hues taken round the colour wheel, the test
+# would miss by {glue:text}`wrapped_error:.3f`.
 
 # %%
-pictures = render(*sample_latents(1400, chapter.seed), size=64)
-chapter.frame(scene_tables.channel_statistics(pictures), digits=3)
+sample = sample_latents(1400, chapter.seed)
+channels = scene_tables.channel_statistics(render(*sample, size=64))
+chapter.frame(channels, digits=3)
+
+# %% tags=["remove-input"]
+wrapped = scene_tables.channel_statistics(render(*sample, size=32, wrap_hues=True))
+channel_error, wrapped_error = (
+    (table.xs("ours", level=1) - table.xs("official", level=1)).abs().max(axis=None)
+    for table in (channels, wrapped)
+)
+chapter.glue(channel_error=channel_error, wrapped_error=wrapped_error)
+chapter.guard({"Only the official hue rule passes.": channel_error < 0.015 < wrapped_error})
 
 # %% [markdown]
 # ## The graph
@@ -136,15 +151,17 @@ chapter.figure(scene.causal_graph())
 # \mu_\text{hue} = b_k + d_k\, \frac{h_\text{spot} + h_\text{ground}}{2},
 # $$ (eq-causal3dident-centres)
 #
-# while each rotation has a constant centre. Some classes seek the light ($a_k = 1$) and some avoid
-# it. The hare takes the colour of its surroundings ($d_k = 1$), and the dragon the opposite.
+# while each rotation has a constant centre. Some classes seek the light ($a_k = 1$), some avoid it
+# ($a_k = -1$), and the teapot ignores it ($a_k = 0$). The hare takes the colour of its surroundings
+# ($d_k = 1$), and the dragon the opposite ($d_k = -1$). The rest have $d_k = 0$, and a hue of their
+# own, $b_k$.
 # {py:func}`~blockid.data.causal3dident.sample_latents` draws from this model; here is a sample as
 # large as the official training set.
 
 # %%
 classes, latents = sample_latents(252_000, chapter.seed)
 
-# %% mystnb={"image": {"alt": "Three scatter plots. Object x falls with spotlight position for hares and rises for cows. Object hue rises with background hue for hares and falls for dragons. Hares and teapots occupy opposite corners of the plane of two rotations."}, "figure": {"caption": "The same cause has opposite effects in different classes, so pooling the classes hides the dependence.", "name": "fig-causal3dident-dependence"}}
+# %% mystnb={"image": {"alt": "Three scatter plots. Object x falls with spotlight position for hares and rises for cows. Object hue rises with background hue for hares and falls for dragons. Hares and teapots occupy opposite corners of the plane of two rotations."}, "figure": {"caption": "Left and middle: the same cause has opposite effects in two classes, so pooling them hides the dependence. Right: two rotations are independent within a class, and pooling creates a dependence.", "name": "fig-causal3dident-dependence"}}
 chapter.figure(scene.dependence(classes, latents))
 
 # %% [markdown]
@@ -159,14 +176,20 @@ chapter.figure(scene.dependence(classes, latents))
 recovered = scene_tables.recover_centres(classes, latents)
 chapter.frame(recovered)
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 naive = scene_tables.recover_centres(classes, latents, truncated=False)
 paper = scene_tables.paper_centres()
 statistics = scene_tables.official_statistics(classes, latents)
-chapter.glue(
-    naive_error=(naive - paper).abs().max(axis=None),
-    centre_error=(recovered - paper).abs().max(axis=None),
-    statistic_error=(statistics["ours"] - statistics["official"]).abs().max(),
+naive_error, centre_error = ((fit - paper).abs().max(axis=None) for fit in (naive, recovered))
+statistic_error = (statistics["ours"] - statistics["official"]).abs().max()
+chapter.glue(naive_error=naive_error, centre_error=centre_error, statistic_error=statistic_error)
+chapter.guard(
+    {
+        "The sample returns the paper's tables, and regression does not.": (
+            centre_error < 0.05 and naive_error > 0.2
+        ),
+        "It matches the statistics of the official files.": statistic_error < 0.03,
+    }
 )
 
 # %% [markdown]
@@ -191,7 +214,7 @@ chapter.frame(statistics, digits=3)
 # that randomness is, so we let each latent keep its quantile in {eq}`eq-causal3dident-latent`.
 #
 # Move the spotlight below. On the left nothing else changes, as in the traversals. On the right
-# the object responds.
+# the object responds, unless it is a teapot.
 
 # %%
 scene.intervention_slider(object_class)
@@ -206,7 +229,8 @@ scene.intervention_slider(object_class)
 # R^2_j \le \frac{\operatorname{Var} \E[z_j \mid c]}{\operatorname{Var} z_j}.
 # $$ (eq-causal3dident-ceiling)
 #
-# Only a score above the ceiling is evidence of {term}`leakage`.
+# Only a score clearly above the ceiling is evidence of {term}`leakage`, since a probe's score varies
+# a little from sample to sample.
 # {py:func}`~blockid.data.causal3dident.r2_ceilings` evaluates {eq}`eq-causal3dident-ceiling` for
 # any set of variables. Each row below changes some latents, and treats the class and the rest as
 # content.
@@ -241,11 +265,11 @@ chapter.glue(
 #
 # ## What the pictures show
 #
-# There is a second limit on any score: a factor must be visible in the image. To find that limit,
-# we give the small network of the image experiments the labels, and let it predict every factor
-# from images of the size that those experiments use.
+# A factor must also be visible in the image. To check that, we give the small network of the image
+# experiments the labels, and let it predict every factor from images of the size that those
+# experiments use. Its scores are no upper limit: they show that at least this much can be seen.
 
-# %% mystnb={"image": {"alt": "Bars of eleven factors' scores for a supervised network and for a probe on an untrained one. The supervised bars are high for class, positions and hues."}, "figure": {"caption": "Labels show how much of each factor a small network can read from our reduced renders. An encoder of this size that is trained without them should not be expected to do better. Held-out images, one seed.", "name": "fig-causal3dident-supervised"}}
+# %% mystnb={"image": {"alt": "Bars of eleven factors' scores for a supervised network and for a probe on an untrained one. The supervised bars are all high, and lowest for the rotations."}, "figure": {"caption": "Labels show how much of each factor a small network can read from our reduced renders. So a low score without labels does not mean that the factor is invisible. Held-out images, one seed.", "name": "fig-causal3dident-supervised"}}
 controls = chapter.load("content-style/image-controls")
 chapter.figure(images.live_scores(dict(controls.runs)), records=[controls])
 
@@ -261,8 +285,7 @@ chapter.glue(
 )
 
 # %% tags=["remove-input"]
-easy = supervised.filter(regex="class|position|object_[xyz]|hue")
-chapter.guard({"With labels, class, positions and hues score high.": easy.min() > 0.8})
+chapter.guard({"With labels, every factor scores high.": supervised.min() > 0.75})
 
 # %% [markdown]
 # The class is read with accuracy {glue:text}`seen_class:.3f`. $R^2$ is at least
@@ -353,8 +376,9 @@ chapter.figure(scene.standin())
 # ```
 #
 # Prediction also runs from effect to cause, so the ceiling is well above zero. Without the class,
-# $x$ alone says nothing, because seeking the light and avoiding it cancel. But the sign of $y$ hints
-# at which of the two an object does, and that restores a little of the score.
+# $x$ alone earns an $R^2$ of zero, because seeking the light and avoiding it cancel in the mean. It
+# still tells how far from the middle the light is, which $R^2$ does not reward. The sign of $y$ hints
+# at whether an object seeks or avoids, and that restores a little of the score.
 
 # %%
 for content in (["class", "object_x", "object_y"], ["object_x", "object_y"], ["object_x"]):
@@ -396,7 +420,7 @@ for k, name in ((1, "hare"), (2, "dragon"), (3, "cow")):
 # - Discarded factors need not score zero. Compare each score with its ceiling.
 # - Augmentations only resemble changes of latents, and matched latent transformations keep only the
 #   class exactly. Exact rendering comes closest to the theory's model.
-# - Our shapes are not the official ones, so scores on our renders can differ from the paper's for
-#   that reason alone.
+# - Our shapes and their sizes are not the official ones, so scores on our renders can differ from
+#   the paper's for that reason alone.
 #
 # {doc}`views` trains an encoder on each kind of view, and reads its scores against these ceilings.

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Augmentations against latent transformations
 #
-# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. We compare {term}`latent transformations <latent transformation>` with image {term}`augmentations <augmentation>`. {glue:text}`answer` {glue:text}`together` Our small network's scores lie {glue:text}`error:.2f` from the paper's on average, and an untrained one's {glue:text}`untrained_error:.2f`. Of {glue:text}`cells:` cells, {glue:text}`far:` are off by over 0.3. Of the paper's conclusions, {glue:text}`tally:`.
+# **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. We compare {term}`latent transformations <latent transformation>` with image {term}`augmentations <augmentation>`. {glue:text}`answer` {glue:text}`together` Our small network's scores lie {glue:text}`error:.2f` from the paper's on average, and an untrained one's {glue:text}`untrained_error:.2f`. Of {glue:text}`cells:` cells, {glue:text}`far:` are off by over 0.3. Of the paper's conclusions that we test, {glue:text}`tally:`.
 #
 # This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`. Those runs are reduced, and wherever colours are distorted they have a {term}`grey start`, an aid that the paper lacks.
 
@@ -24,7 +24,7 @@ temperature = 1.0  # the temperature τ of every encoder that the notebook train
 batch_size = None  # pairs in a batch of the live run
 encoder = None  # your own trunk, as module:callable
 loss = None  # your own loss, as module:callable
-augmentation = None  # your own augmentation in place of `views`, as module:callable
+augmentation = None  # your own, as module:callable; replaces a da: kind, follows an lt: kind
 
 # %%
 import blockid.losses
@@ -33,7 +33,7 @@ from blockid.papers.content_style import agreement
 from blockid.papers.content_style.experiments.causal3dident import EXPERIMENT
 from blockid.papers.content_style.figures import images as show
 from blockid.papers.content_style.images import claims as image_claims
-from blockid.papers.content_style.images.reading import by_seed, rungs
+from blockid.papers.content_style.images.reading import by_seed, curves, highest_hue, rungs
 from blockid.papers.content_style.images.recipes import LIVE
 from blockid.papers.content_style.images.studies import SINGLE, WEAKEST
 from blockid.report import claims, notebook
@@ -60,13 +60,13 @@ loop_steps = 2 if chapter.profile == "smoke" else 60
 # -\frac1{2K} \sum_i \log \frac{\exp(y_i \cdot y_{i'} / \tau)}{\sum_{j \ne i} \exp(y_i \cdot y_j / \tau)}.
 # $$ (eq-views-simclr)
 #
-# On the sphere $\|y - y'\|^2 = 2 - 2\,y \cdot y'$, so {py:func}`~blockid.losses.nt_xent` is {term}`InfoNCE` with a bounded code. The bound matters. In {doc}`numerical` the code could grow until the temperature was irrelevant. Here it cannot, and the paper's $\tau = 1$ is high. For a code with mean zero and many {term}`negatives <negative>`, expanding the logarithm to second order leaves, up to a constant,
+# On the sphere $\|y - y'\|^2 = 2 - 2\,y \cdot y'$, so {py:func}`~blockid.losses.nt_xent` is {term}`InfoNCE` at twice the temperature, with a bounded code. The bound matters. In {doc}`numerical` the code could grow until the temperature was irrelevant. Here it cannot, and $\tau = 1$, the value in the paper's code, is high. For a code with mean zero and many {term}`negatives <negative>`, expanding the logarithm to second order leaves, up to a constant,
 #
 # $$
 # -\frac1\tau \E[y \cdot \tilde y] + \frac1{2\tau^2} \sum_{k,l} \E[y_k y_l]^2,
 # $$ (eq-views-second-order)
 #
-# where $k$ and $l$ now run over coordinates. This is, up to scale, the spectral loss of {cite:t}`haochen2021provable`. It asks for coordinates that are stable between views and *uncorrelated*, which is much less than asking for all of the content. Factors compete for the few coordinates, and different functions of one very stable factor can take them all {cite:p}`chen2021intriguing`.
+# where $\tilde y$ is the code of the partner, and $k$ and $l$ run over coordinates. This is, up to scale, the spectral loss of {cite:t}`haochen2021provable`. It asks for coordinates that are stable between views and *uncorrelated*, which is much less than asking for all of the content. There are only {glue:text}`outputs:.0f` coordinates, as in the paper's code, although its text says eight. Factors compete for them, and different functions of one very stable factor can take them all {cite:p}`chen2021intriguing`.
 #
 # After training we freeze the encoder and fit {term}`probes <probe>` on images that it has never seen: logistic regression for the class, whose score is an accuracy with a chance level of $1/7$, and kernel ridge regression for each latent.
 #
@@ -127,21 +127,30 @@ chapter.glue(
     loop_crop=kept["small crops"]["background_hue"],
     loop_colour=kept["colour distortion"]["background_hue"],
     loop_untrained=at_start["background_hue"],
+    outputs=small.output_size,
 )
+
+# %% tags=["remove-input"]
+leaders = {max(scores, key=scores.get) for scores in kept.values()}
+chapter.guard({"The loop learns the background's hue above all.": leaders == {"background_hue"}})
 
 # %% [markdown]
 # The background's hue scores {glue:text}`loop_untrained:.2f` before training and {glue:text}`loop_crop:.2f` after crops. Even after colour distortion it scores {glue:text}`loop_colour:.2f`, since a jittered hue is still a good clue to one's partner. To give it up, a network needs something better, and that takes longer to find. The package's runs take more steps with a larger network and code, and augment a whole batch at once.
 #
 # ## A live run
 #
-# Colour is the easiest thing to read from a picture. Two crops of one image share its background, so under crops alone an encoder can find partners by hue. Colour distortion takes that away.
+# Colour is the easiest thing to read from a picture. Two crops of one image share its background, so under crops alone an encoder can find partners by hue. Colour distortion weakens that clue, and these runs are long enough to give it up.
 
-# %% mystnb={"image": {"alt": "Bars of eleven factors' scores for two encoders. With the default views, background hue is near one under small crops and low under colour distortion."}, "figure": {"caption": "The views decide whether background hue is kept. These runs take seconds, on tiny renders: enough to learn colour, too little to learn shape.", "name": "fig-views-live"}}
+# %% mystnb={"image": {"alt": "Bars of eleven factors' scores for two encoders. With the default views, background hue is near one under small crops and low under colour distortion."}, "figure": {"caption": "The views decide whether background hue is kept. At `laptop` these runs take seconds, on tiny renders: enough to learn colour, too little to learn shape.", "name": "fig-views-live"}}
 live = chapter.run(EXPERIMENT, LIVE, views=views, augmentation=augmentation, **settings)
 other = "da:crop-small" if views == "da:colour" and not augmentation else "da:colour"
 compared = chapter.run(EXPERIMENT, LIVE, views=other, **settings)
-runs = {augmentation or views: live, f"{other}, for comparison": compared}
+runs = {EXPERIMENT.config(**live.config).views_that_run: live, f"{other}, for comparison": compared}
 chapter.figure(show.live_scores(runs), records=[live, compared])
+
+# %% tags=["remove-input"]
+hues = [run.scores.get("output", {}).get("background_hue") or 0 for run in (live, compared)]
+chapter.guard({"The views decide whether background hue is kept.": abs(hues[0] - hues[1]) > 0.4})
 
 # %% [markdown]
 # ## Eighteen kinds of view
@@ -168,12 +177,12 @@ chapter.table("content-style/table-6")
 # %% [markdown]
 # ### Do we agree with the paper?
 #
-# {doc}`One rule <../book/manual/records>` compares every table: a mean error of at most 0.10, no more than a tenth of the cells off by over 0.3, and no claim drawn from it that differs. An untrained network and a table of zeros show what those figures are worth. The last column counts the cells where the paper has a factor clearly kept or clearly discarded, and ours falls on the same side. Zeros get most of those too.
+# {doc}`One rule <../book/manual/records>` compares every table: a mean error of at most 0.10, no more than a tenth of the cells off by over 0.3, and no claim drawn from it that differs. An untrained network and a table of zeros show what those figures are worth. The last column counts the cells where the paper has a factor clearly kept or clearly discarded, and ours falls on the same side. Zeros get most of those too. {glue:text}`standing`
 
 # %%
-chapter.frame(
-    agreement.agreement_frame([full, chapter.load("content-style/table-1")], chapter.load)
-)
+both = [full, chapter.load("content-style/table-1")]
+chapter.frame(agreement.agreement_frame(both, chapter.load), digits=3)
+chapter.glue(standing=claims.standing(both, chapter.load))
 
 # %% [markdown]
 # The paper's conclusions are sentences, so we turn each into a predicate: a quantity and a bound. Each seed answers alone, and it takes two or more that agree to settle a claim. The last column puts the same predicate to the paper's own cells, which shows whether it is a fair reading.
@@ -182,9 +191,11 @@ chapter.frame(
 chapter.frame(claims.claims_frame(image_claims.VIEW_CLAIMS, chapter.load), records=[full])
 
 # %% [markdown]
+# One predicate fails on both sides. The paper says that crops with colour distortion isolate the class. Its code and ours also hold the spotlight's position, at {glue:text}`lamp_published:.2f` and {glue:text}`lamp:.2f` under small crops, and the class says nothing of that. Two further conclusions are about what augmentations do to the latents. An augmented picture has no latents, so we do not test them.
+#
 # ### Where we differ
 #
-# These are the decisive cells that disagree. They and the other large gaps fall into four groups.
+# These are the decisive cells that disagree. Most of the large gaps fall into four groups.
 
 # %%
 chapter.frame(agreement.disagreements(full), records=[full])
@@ -219,6 +230,10 @@ notable = {
     "height": ("lt:hues", "object_z"),
     "crop_height": ("da:crop-large", "object_z"),
     "angle": ("da:crop-large+colour", "rotation_phi"),
+    "free_angle": ("lt:positions+hues", "rotation_phi"),
+    "turned_rotation": ("da:rotation", "rotation_phi"),
+    "turned_x": ("da:rotation", "object_x"),
+    "lamp": (hardest, "spotlight_position"),
     "turned_hue": ("da:rotation", "object_hue"),
     "restored": ("da:rotation+crop-small+colour", "background_hue"),
     "hard_class": (hardest, "class"),
@@ -227,27 +242,41 @@ notable = {
 for name, cell in notable.items():
     chapter.glue(**{name: ours.loc[cell], f"{name}_published": published.loc[cell]})
 excess = {name: ours.loc[cell] - published.loc[cell] for name, cell in notable.items()}
-free_angle = ours.loc["lt:positions+hues", "rotation_phi"]
 turned_height = ours.loc["da:rotation+crop-large", "object_z"]
-chapter.glue(free_angle=free_angle, turned_height=turned_height)
+chapter.glue(turned_height=turned_height)
+cell_gaps = (ours - published).stack()
+far = cell_gaps[cell_gaps.abs() > agreement.FAR]
+grouped = [
+    gap > 0
+    if factor.startswith("spotlight") or factor[-2:] in ("_x", "_y", "_z")
+    else gap < 0 and ("crop" in kind if "rotation" in factor else "da:rotation" in kind)
+    for (kind, factor), gap in far.items()
+]
 
 # %% tags=["remove-input"]
 chapter.guard(
     {
+        "Both codes hold the spotlight's position.": (
+            min(ours.loc[notable["lamp"]], published.loc[notable["lamp"]]) > 0.5
+        ),
+        "Most of the large gaps fall into four groups.": sum(grouped) > 2 * len(far) / 3,
         "We keep the spotlight's hue.": excess["spot"] > 0.5,
         "We keep more of the height.": min(excess["height"], excess["crop_height"]) > 0.2,
         "Turns take it away under large crops.": turned_height < 0.25,
         "Crops with colour distortion leave us less rotation.": excess["angle"] < -0.3,
-        "Our network can read rotation.": free_angle > 0.5,
+        "Our network can read rotation.": excess["free_angle"] > 0.2,
+        "Turns lose the position with the rotation.": (
+            max(ours.loc[notable[name]] for name in ("turned_rotation", "turned_x")) < 0.3
+        ),
         "Turned pictures leave us less hue.": max(excess["turned_hue"], excess["restored"]) < -0.3,
     }
 )
 
 # %% [markdown]
 # - **We keep the spotlight's hue where both views share it.** Under new positions it is content, so the theory says to keep it. We score {glue:text}`spot:.2f`, and the paper {glue:text}`spot_published:.2f`. We have not run on the official images, so we cannot say whether they show it less or the paper's network passed it over.
-# - **We keep more of the positions.** The object's height scores {glue:text}`height:.2f` under new hues, against the paper's {glue:text}`height_published:.2f`, and {glue:text}`crop_height:.2f` under large crops, against {glue:text}`crop_height_published:.2f`. Under new hues it is content, and a large crop moves the object only a little. Invariance does not decide such cases: the factor competes for a place in the code. Adding turns to the large crops lowers the height to {glue:text}`turned_height:.2f`, so they change more for us than for the paper.
-# - **Under crops with colour distortion we keep less of the rotations.** With large crops the angle $\varphi$ scores {glue:text}`angle:.2f`, against {glue:text}`angle_published:.2f`. Our network is not blind to it. When positions and hues both change, and little else is shared, it scores {glue:text}`free_angle:.2f`. Neither a longer run nor the size of our views, both tested below, changes this much. We do not know the cause.
-# - **When the picture is turned, we keep less hue.** Under rotation alone the object's hue scores {glue:text}`turned_hue:.2f`, against {glue:text}`turned_hue_published:.2f`. When rotation is added to small crops with colour distortion, the paper's network falls back on the background's hue, at {glue:text}`restored_published:.2f`, and ours scores {glue:text}`restored:.2f`. Our {term}`grey start` works against hue in that row, so it is a poor test of the paper's.
+# - **We keep more of the positions.** The object's height scores {glue:text}`height:.2f` under new hues, against the paper's {glue:text}`height_published:.2f`, and {glue:text}`crop_height:.2f` under large crops, against {glue:text}`crop_height_published:.2f`. Under new hues it is content, and a large crop or a flip changes it only a little. Invariance does not decide such cases: the factor competes for a place in the code. Adding turns to the large crops lowers the height to {glue:text}`turned_height:.2f`, so they change more for us than for the paper.
+# - **Under crops with colour distortion we keep less of the rotations.** With large crops the angle $\varphi$ scores {glue:text}`angle:.2f`, against {glue:text}`angle_published:.2f`. Our network is not blind to it. When positions and hues both change, and little else is shared, it scores {glue:text}`free_angle:.2f`, well above the paper's {glue:text}`free_angle_published:.2f`. In two neighbouring rows, tested below, a longer run and smaller views each change the rotations little. The paper's views are far larger than any of ours, and we do not know the cause.
+# - **In two rows that turn the picture, we keep less hue.** Under rotation alone the object's hue scores {glue:text}`turned_hue:.2f`, against {glue:text}`turned_hue_published:.2f`. When rotation is added to small crops with colour distortion, the paper's network falls back on the background's hue, at {glue:text}`restored_published:.2f`, and ours scores {glue:text}`restored:.2f`. Our {term}`grey start` works against hue in that row, so it is a poor test of the paper's.
 #
 # ## Why a changed factor does not score zero
 #
@@ -256,8 +285,21 @@ chapter.guard(
 # %% mystnb={"image": {"alt": "Two scatter plots of score against ceiling, ours and published. In both, nearly all points lie close to the diagonal; a few positions with a ceiling of zero lie above it."}, "figure": {"caption": "Most changed latents score about what the causal graph predicts, in our reduced runs and in the paper. Each mark is one changed latent under one latent transformation; height above the line is leakage.", "name": "fig-views-ceilings"}}
 chapter.figure(show.against_ceilings(full), records=[full])
 
+# %% tags=["remove-input"]
+leaks = [(grid - image_claims.ceilings()).stack().dropna() for grid in (ours, published)]
+above = [factor for leak in leaks for _, factor in leak[leak > 0.1].index]
+placed = [factor for factor in above if "rotation" not in factor and "hue" not in factor]
+chapter.guard(
+    {
+        "Most changed latents score about their ceiling.": all(
+            leak.abs().lt(0.1).mean() > 0.75 for leak in leaks
+        ),
+        "Those above it are mostly positions.": len(placed) > len(above) / 2,
+    }
+)
+
 # %% [markdown]
-# The marks above the line are mostly positions under transformations that change many latents at once. A redrawn latent stays correlated with its old value. When little else is shared, the spare coordinates go to that weak signal, as they do in {doc}`output_size`.
+# The marks above the line are mostly positions under transformations that change many latents at once. A redrawn latent stays correlated with its old value. When little else is shared, the spare coordinates may go to that weak signal, as they do in {doc}`output_size`.
 
 # %% [markdown]
 # ## Exact second views
@@ -276,18 +318,22 @@ nearest_hue = by_seed(full, ["lt:rotations"], "object_hue").max()
 exact_height = by_seed(exact, ["lt:hues", "lt:rotations"], "object_z").max()
 chapter.glue(exact_class=exact_class, nearest_class=nearest_class, exact_height=exact_height)
 chapter.glue(exact_hue=exact_hue, nearest_hue=nearest_hue)
+under_hues = (exact.grid().reindex_like(ours) - ours).loc["lt:hues"]
 chapter.guard(
     {
         "Exact partners lose the class.": exact_class < 0.6 and nearest_class > 0.9,
         "They keep more of a shared hue.": exact_hue > nearest_hue + 0.2,
+        "Under new hues no factor gains, and x falls.": (
+            under_hues.max() < 0.1 and under_hues["object_x"] < -0.2
+        ),
         "They do not bring back the height.": exact_height < 0.5,
     }
 )
 
 # %% [markdown]
-# One might expect exact partners to do better. But in no seed does the class now score over {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Easier factors take its place: under new rotations the object's hue rises from {glue:text}`nearest_hue:.2f` to {glue:text}`exact_hue:.2f`. Equation {eq}`eq-views-second-order` suggests why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation is what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
+# One might expect exact partners to do better. But in no seed does the class now score over {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Where hues are shared, they take its place: under new rotations the object's hue rises from {glue:text}`nearest_hue:.2f` to {glue:text}`exact_hue:.2f`. Equation {eq}`eq-views-second-order` suggests why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation seems to be what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
 #
-# {doc}`true_latents` traces the curve between these two ends. There, exact partners also bring back the object's height. On images they do not: where it is content, it scores at most {glue:text}`exact_height:.2f`.
+# Two things weaken that reading. Under new hues no factor takes the place of the class, and the object's $x$ falls with it. And an image keeps one exact partner for the whole run, whereas its neighbour is drawn anew at every step. {doc}`true_latents` draws both kinds anew, and traces the curve between them. There, exact partners also bring back the object's height. On images they do not: where it is content, it scores at most {glue:text}`exact_height:.2f`.
 
 # %% [markdown]
 # ## Colour first, shape later
@@ -296,36 +342,46 @@ chapter.guard(
 #
 # Our runs train the paper's objective alone, but reach the paper's settings only after two changes of ours. The temperature starts low. And for the first {glue:text}`grey_share:.0%` of a run, colour distortion turns *every* view grey, where the paper's does so for one in five. That {term}`grey start` works directly against hue, and we chose it by this row, on validation images. So our runs show that the paper's result can be reached and then stays, and not that any training finds it.
 #
-# The figure follows one run of {glue:text}`long_steps:,.0f` steps on larger renders. Those of the tables take {glue:text}`usual_steps:,.0f`.
+# The figure follows two runs of {glue:text}`long_steps:,.0f` steps on larger renders, where those of the tables take {glue:text}`usual_steps:,.0f`. One has our recipe. The other is *plain SimCLR*: two views, ordinary first layers, and the paper's temperature and colour distortion from the first step. It keeps our network's size and our optimiser.
 
-# %% mystnb={"image": {"alt": "Scores of the class, three hues, one position and one rotation against the training step. The class wanders at middling values, then jumps to nearly one and stays there. At the same step background hue falls to zero."}, "figure": {"caption": "Once coloured views begin, the class is read almost perfectly and the background's hue is gone. Before that the network is scored on coloured images that it has never trained on. One reduced run, under small crops with colour distortion.", "name": "fig-views-long-run"}}
-long_run = chapter.load("content-style/long-run")
-chapter.figure(show.during_training(long_run), records=[long_run])
+# %% mystnb={"image": {"alt": "Two plots of the class, three hues, one position and one rotation against the training step. With our recipe the class wanders while views are grey, then jumps to nearly one as background hue falls to zero. With plain SimCLR background hue is high from the start and falls slowly, while the class climbs past it."}, "figure": {"caption": "Plain SimCLR learns the background's hue first and the class later. Our recipe has dropped that hue soon after coloured views begin. Before then it is scored on coloured images that it has never trained on. One reduced run of each, under small crops with colour distortion.", "name": "fig-views-long-run"}}
+ladder = chapter.load("content-style/ladder")
+chapter.figure(show.during_training(ladder), records=[ladder])
 
 # %% tags=["remove-cell"]
-longer = long_run.table.plan(chapter.profile)[0].config
+long_run = chapter.load("content-style/long-run")
+longer = long_run.table.plan("smoke" if chapter.profile == "smoke" else "laptop")[0].config
+usual_run = ladder.table.plan(chapter.profile)[1].config
 reached = long_run.grid().reindex_like(ours).loc[hardest]
 chapter.glue(
     long_steps=longer.steps,
     grey_share=longer.grey_until,
-    usual_steps=EXPERIMENT.configure(chapter.profile).steps,
+    usual_steps=usual_run.steps,
     long_class=long_run.mean(hardest, "class"),
     long_background=long_run.mean(hardest, "background_hue"),
 )
 
 # %% tags=["remove-input"]
 isolated = reached["class"] > 0.95 and reached["background_hue"] < 0.1
-chapter.guard({"The long run keeps the class and drops the background's hue.": isolated})
+ramped, unramped = (curves(ladder, f"{method}, long") for method in ("our recipe", "plain SimCLR"))
+lead = unramped["background_hue"] - unramped["class"]
+coloured = ramped[ramped.index > (longer.grey_until + 0.1) * longer.steps]
+chapter.guard(
+    {
+        "The long run keeps the class and drops the background's hue.": isolated,
+        "It does so soon after coloured views begin.": coloured["background_hue"].max() < 0.1,
+        "Plain SimCLR learns the hue first.": lead.head(1).min() > 0 > lead.tail(1).max(),
+    }
+)
 
 # %% [markdown]
-# The long run ends with the class at {glue:text}`long_class:.2f` and the background's hue at {glue:text}`long_background:.2f`.
+# Our recipe's long run ends with the class at {glue:text}`long_class:.2f` and the background's hue at {glue:text}`long_background:.2f`.
 #
 # ### What compute buys
 #
-# Does that result come from our changes, or from training for longer? We run the same row at three costs, and beside it *plain SimCLR*: two views, ordinary first layers, and the paper's temperature and colour distortion from the first step. At each cost the two see equally many views.
+# Does that result come from our changes, or from training for longer? We run our recipe at three costs, and plain SimCLR at the upper two, where both see equally many views. The lowest also has a narrower network and smaller views. We count cost in pixels seen, since the same run's minutes vary severalfold between processors.
 
-# %% mystnb={"image": {"alt": "Three plots against core-minutes on a logarithmic axis, with a line for our recipe and one for plain SimCLR. In both, the error falls and the class rises with cost. Our recipe has lost most of the background's hue at every cost, and plain SimCLR still holds part of it at the highest."}, "figure": {"caption": "Both methods approach the paper's row as compute grows, and our recipe gets there sooner. Reduced runs under small crops with colour distortion. Each mark is one seed, at the median cost of its kind. The processors varied, so costs are approximate.", "name": "fig-views-ladder"}}
-ladder = chapter.load("content-style/ladder")
+# %% mystnb={"image": {"alt": "Three plots against the pixels seen, on a logarithmic axis, with a line for our recipe and one for plain SimCLR. In both, the error falls and the class rises with cost. Our recipe has lost most of the background's hue at every cost, and plain SimCLR still holds part of it at the highest."}, "figure": {"caption": "Both methods approach the paper's row as compute grows, and our recipe gets there sooner. Reduced runs under small crops with colour distortion. Each mark is one seed.", "name": "fig-views-ladder"}}
 chapter.figure(show.ladder(ladder), records=[ladder])
 
 # %% tags=["hide-output"]
@@ -342,7 +398,9 @@ turned = [rung.filter(like="rotation").mean(axis=None) for rung in (usual, longe
 chapter.glue(
     brief_error=brief["error"].mean(),
     usual_error=usual["error"].mean(),
+    brief_minutes=brief["minutes"].median(),
     usual_minutes=usual["minutes"].median(),
+    long_minutes=longest["minutes"].median(),
     usual_class=usual["class"].min(),
     long_error=longest["error"].mean(),
     long_rotation=turned[1],
@@ -370,13 +428,13 @@ chapter.guard(
 )
 
 # %% [markdown]
-# Our recipe's mean error falls from {glue:text}`brief_error:.2f` to {glue:text}`usual_error:.2f` at about {glue:text}`usual_minutes:.0f` core-minutes, where every seed reads the class at {glue:text}`usual_class:.2f` or better. The long run only brings it to {glue:text}`long_error:.2f`. Much of the rest lies in the rotations, which score {glue:text}`long_rotation:.2f` against the paper's {glue:text}`published_rotation:.2f`.
+# Our recipe's mean error falls from {glue:text}`brief_error:.2f` after about {glue:text}`brief_minutes:.0f` core-minutes to {glue:text}`usual_error:.2f` after about {glue:text}`usual_minutes:.0f`, where every seed reads the class at {glue:text}`usual_class:.2f` or better. The long run, of {glue:text}`long_minutes:.0f` minutes, only brings it to {glue:text}`long_error:.2f`. Much of the rest lies in the rotations, which score {glue:text}`long_rotation:.2f` against the paper's {glue:text}`published_rotation:.2f`.
 #
-# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class_at_most:.2f` or less. Its one long run reaches {glue:text}`plain_long_class:.2f`, so there more compute alone sufficed for the class. But that run still holds the hue at {glue:text}`plain_long_background:.2f`. By {eq}`eq-views-second-order` a hue keeps its coordinate until the network can offer enough features that are more stable. The paper's ResNet-18 is not always past that point: it keeps this hue when rotation is added, and so does its {doc}`Barlow Twins <barlow_twins>`.
+# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class_at_most:.2f` or less. Its one long run reaches {glue:text}`plain_long_class:.2f`, so there more compute alone sufficed for the class. But that run still holds the hue at {glue:text}`plain_long_background:.2f`. It is no lack of room, since our recipe drops the hue from a code of the same size. Our guess is that a factor which takes a coordinate early is slow to give it up. The paper's ResNet-18 does not always do so either. It keeps this hue when turns are added, and in this very row under {doc}`Barlow Twins <barlow_twins>` at the usual weight.
 #
 # ## What `laptop` changes, and what helps
 #
-# One recipe serves every row. Its training uses no labels. We chose it on a validation split, with a seed that no table uses, by how well a few rows showed the paper's headline findings. So those findings are not an independent test of it. Besides a small network and small images, it changes four things:
+# One recipe serves every row. Its training uses no labels. We chose it on a validation split, with a seed that no table uses, by how well a few rows showed the paper's headline findings. So those findings are not an independent test of it. It has a small network, small images, a smaller batch and far fewer steps. To make those count, it trains with Muon on a cosine schedule and with weight decay, where the paper has Adam at a constant rate. And it changes four things in the method:
 #
 # - It takes four views of each image, and averages the loss over their pairs.
 # - A *cold start*: the temperature begins low, which resists shortcuts {cite:p}`robinson2021shortcut`, and rises to the paper's.
@@ -395,8 +453,8 @@ warm_class = by_seed(remedies, ["no cold start"], "class").max()
 coloured_background = by_seed(remedies, ["no grey start"], "background_hue").min()
 coloured_class = by_seed(remedies, ["no grey start"], "class").min()
 minor = ["two views", "plain stem"]
-minor_cost = recipe_class - by_seed(remedies, minor, "class").min()
-chapter.glue(recipe_class=recipe_class, warm_class=warm_class, minor_cost=minor_cost)
+minor_class = by_seed(remedies, minor, "class").min()
+chapter.glue(recipe_class=recipe_class, warm_class=warm_class, minor_class=minor_class)
 chapter.glue(coloured_background=coloured_background, coloured_class=coloured_class)
 chapter.guard(
     {
@@ -404,14 +462,31 @@ chapter.guard(
         and by_seed(remedies, [*minor, "no cold start"], "background_hue").max() < 0.1,
         "The class is learned without it.": coloured_class > 0.8,
         "The cold start helps the class.": warm_class < recipe_class - 0.02,
-        "The views and the stem matter little.": minor_cost < 0.05,
+        "The views and the stem matter little.": minor_class > recipe_class - 0.05,
+        "No single change explains plain SimCLR's class.": (
+            min(warm_class, coloured_class, minor_class) > plain["class"].max() + 0.05
+        ),
     }
 )
 
 # %% [markdown]
-# The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more, although the class is still read at {glue:text}`coloured_class:.2f`. So half of our agreement with the headline rests on an aid that the paper lacks. Without the cold start the class falls from {glue:text}`recipe_class:.2f` to {glue:text}`warm_class:.2f`. Undoing either of the other two costs the class at most {glue:text}`minor_cost:.2f`. No single change explains how far plain SimCLR, which undoes all four, falls behind.
+# The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more, although the class is still read at {glue:text}`coloured_class:.2f`. So half of our agreement with the headline rests on an aid that the paper lacks. With the whole recipe no seed reads the class below {glue:text}`recipe_class:.2f`, and without the cold start none reads it above {glue:text}`warm_class:.2f`. Without either of the other two it is still {glue:text}`minor_class:.2f` or more. No single change explains how far plain SimCLR, which undoes all four, falls behind.
 #
-# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide allow more steps at about the same cost, but reach only {glue:text}`smaller_class:.2f`. The rotations score about the same at either size.
+# Does colour distortion *alone* also need the grey start to discard hue? These brief runs have none of the four changes, and their Barlow Twins keeps its usual weight throughout.
+
+# %%
+unaided = chapter.load("content-style/unaided-colour")
+chapter.table("content-style/unaided-colour")
+
+# %% tags=["remove-input"]
+unaided_hue = highest_hue(unaided, "SimCLR")
+chapter.glue(unaided_hue=unaided_hue)
+chapter.guard({"Colour distortion alone needs no aid.": unaided_hue < image_claims.DISCARDED})
+
+# %% [markdown]
+# It does not: under SimCLR no hue scores over {glue:text}`unaided_hue:.2f` in any seed. Without crops the object's position is an easy clue, so the network has no need of hue.
+#
+# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide, with {glue:text}`more_steps:.0%` more steps, reach only {glue:text}`smaller_class:.2f`. The rotations score about the same at either size.
 
 # %%
 larger = chapter.load("content-style/larger-views")
@@ -423,13 +498,14 @@ chapter.glue(
     weak_class=larger.mean("the recipe", "class"),
     weak_published=published.loc[WEAKEST, "class"],
     smaller_class=smaller_class,
+    more_steps=larger.table.plan(chapter.profile)[1].config.steps / usual_run.steps - 1,
 )
 by_size = larger.grid().filter(like="rotation").mean(axis=1)
 cropped = ours.filter(regex="crop.*colour", axis=0)["class"]
 chapter.guard(
     {
         "That row is the weakest of its kind.": cropped.min() == cropped[WEAKEST],
-        "Smaller views read its class worse.": smaller_class < cropped[WEAKEST],
+        "Smaller views read its class worse.": smaller_class < larger.mean("the recipe", "class"),
         "They change the rotations little.": by_size.max() < by_size.min() + 0.05,
     }
 )
@@ -453,7 +529,7 @@ chapter.frame(profile_changes(EXPERIMENT))
 # :class: dropdown
 # ```
 #
-# No. Turning the picture is not turning the object: it loses no information at all, so every latent is still shared by the views. Nothing forces the encoder to drop a factor, and nothing forces it to keep more than it needs. It takes the easiest, which is colour. Here is the chapter's own loop, which turns each view independently.
+# No. Turning the picture is not turning the object. It loses no information, so nothing forces the encoder to drop a factor, and nothing forces it to keep more than it needs. A hue is the same in every turn, while a position or an angle can be read only by first undoing the turn. So the encoder takes colour. In our Table 6 the angle $\varphi$ falls to {glue:text}`turned_rotation:.2f`, but $x$ also falls, to {glue:text}`turned_x:.2f`. The paper finds the same, and says that a turn affects both rotation and position. Here is the chapter's own loop, which turns each view independently.
 
 # %% mystnb={"image": {"alt": "Bars of each latent's score after training on quarter turns, and before training. Background hue is the highest in both."}}
 turn = v2.RandomChoice([v2.RandomRotation((angle, angle)) for angle in (0, 90, 180, 270)])

@@ -136,6 +136,11 @@ class Paper:
         """The claims of all topics."""
         return [claim for topic in self.topics for claim in topic.claims]
 
+    def drawn_from(self, table: Exhibit) -> list[Claim]:
+        """The claims that the paper itself draws from one of its tables."""
+        last = (claim for claim in self.claims if claim.tables[-1] == table.table)
+        return [claim for claim in (*last, *table.claims) if not claim.ours]
+
     @property
     def published(self) -> pd.DataFrame:
         """The cells of its ``published.csv``."""

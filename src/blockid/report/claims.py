@@ -1,14 +1,23 @@
-"""Claims as a chapter shows them: a small table, and a count."""
+"""Claims as a chapter shows them: a small table, a count, and a table's status."""
 
 import math
 from collections.abc import Iterable
 
 import pandas as pd
 
-from blockid.experiments.assessment import assess
+from blockid.experiments.assessment import assess, assess_table
 from blockid.experiments.claims import Claim, Loader
+from blockid.experiments.paper import papers
+from blockid.experiments.tables import TableResult
 
-__all__ = ["by_seed", "claims_frame", "seed_values", "tally"]
+__all__ = ["by_seed", "claims_frame", "seed_values", "standing", "tally"]
+
+_VERBS = {
+    "holds": ("holds", "hold"),
+    "differs": ("differs", "differ"),
+    "inconclusive": ("is inconclusive", "are inconclusive"),
+    "not tested": ("is not tested", "are not tested"),
+}
 
 
 def seed_values(claim: Claim, values: Iterable[float]) -> str:
@@ -50,11 +59,18 @@ def claims_frame(claims: Iterable[Claim], load: Loader) -> pd.DataFrame:
 def tally(claims: Iterable[Claim], load: Loader) -> str:
     """A phrase such as "5 hold, 1 differs, 2 are inconclusive". Our own tests are not counted."""
     found = [assess(claim, load).status for claim in claims if not claim.ours]
-    words = {
-        "holds": ("holds", "hold"),
-        "differs": ("differs", "differ"),
-        "inconclusive": ("is inconclusive", "are inconclusive"),
-        "not tested": ("is not tested", "are not tested"),
-    }
-    counts = {status: sum(one == status for one in found) for status in words}
-    return ", ".join(f"{n} {words[status][n > 1]}" for status, n in counts.items() if n)
+    counts = {status: sum(one == status for one in found) for status in _VERBS}
+    return ", ".join(f"{n} {_VERBS[status][n > 1]}" for status, n in counts.items() if n)
+
+
+def standing(results: Iterable[TableResult], load: Loader) -> str:
+    """A sentence for each published table, with the status that the scoreboard gives it."""
+    known = {table.table: (paper, table) for paper in papers().values() for table in paper.tables}
+    sentences = []
+    for result in results:
+        paper, table = known[result.table.name]
+        found = assess_table(result.table.name, paper.rule, paper.drawn_from(table), load)
+        reason = found.reason or "its cells lie too far from the paper's, in one seed or more"
+        because = "" if found.status == "holds" else f": {reason}"
+        sentences.append(f"{table.name.partition(':')[0]} {_VERBS[found.status][0]}{because}.")
+    return " ".join(sentences)

@@ -12,9 +12,12 @@ CLAIMS = [
 ]
 
 
-def test_the_published_cells_meet_every_predicate_but_one(loader):
+def test_the_published_cells_meet_every_predicate_but_two(loader):
     failing = [c.statement for c in CLAIMS if c.evaluate(loader(float)).verdict != "holds"]
-    assert failing == ["The layer before the output holds little more style than the output."]
+    assert failing == [
+        "Crops with colour distortion isolate the object's class, as the only content.",
+        "The layer before the output holds little more style than the output.",
+    ]
 
 
 def test_missing_cells_mean_not_run(loader):
@@ -40,6 +43,21 @@ def test_one_wrong_cell_fails_the_claim_about_it(words, row, column, value, load
     assert claim.admits(claim.measure(grid))
     grid.loc[row, column] = value
     assert not claim.admits(claim.measure(grid))
+
+
+def test_the_class_is_isolated_once_the_latents_score_only_what_it_predicts(loader):
+    (claim,) = (claim for claim in CLAIMS if "as the only content" in claim.statement)
+    grid = loader(float)("content-style/table-6").grid()
+    ceilings = image_claims.ceilings().max()
+    grid[ceilings.index] = [ceilings] * len(grid)
+    assert claim.admits(claim.measure(grid))
+
+
+def test_a_layer_regains_only_content_that_the_output_discards(loader):
+    (claim,) = (claim for claim in CLAIMS if "content that the output drops" in claim.statement)
+    output, inner = (loader(float)(name).grid() for name in claim.tables)
+    assert claim.measure(output, inner) == inner.loc["lt:hues", "object_z"]
+    assert claim.measure(output.clip(lower=0.3), inner) == 0
 
 
 def test_a_lost_axis_fails_all_of_the_content_whatever_the_mean(loader):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from blockid.experiments.assessment import Assessment, Standing, assess, assess_figure, assess_table
 from blockid.experiments.claims import Claim, Loader
-from blockid.experiments.paper import Exhibit, Paper, papers
+from blockid.experiments.paper import Paper, papers
 from blockid.experiments.tables import TableResult
 from blockid.report.claims import seed_values
 from blockid.report.provenance import cost
@@ -98,18 +98,13 @@ def table_lines(load: Loader) -> list[Line]:
     for paper in papers().values():
         for table in paper.tables:
             result = load(str(table.table))
-            found = assess_table(result.table.name, paper.rule, _drawn_from(paper, table), load)
+            found = assess_table(result.table.name, paper.rule, paper.drawn_from(table), load)
             detail = paper.rule.describe(result, load) if found.seeds else ""
             line = _line(paper, table.name, table.place, found)
             lines.append(
                 line._replace(detail=detail, erratum=table.erratum, cost=_cost(paper, result))
             )
     return lines
-
-
-def _drawn_from(paper: Paper, table: Exhibit) -> list[Claim]:
-    last = (claim for claim in paper.claims if claim.tables[-1] == table.table)
-    return [claim for claim in (*last, *table.claims) if not claim.ours]
 
 
 def _cost(paper: Paper, result: TableResult) -> str:

@@ -159,7 +159,7 @@ def _describe(result: TableResult, load: Loader) -> str:
     ours = found.pop("ours")
     others = "; ".join(f"{name}: {a.mean_error:.2f} and {a.far}" for name, a in found.items())
     return (
-        f"Mean error {ours.mean_error:.2f}, with {ours.far} of {ours.cells} cells off by over "
+        f"Mean error {ours.mean_error:.3f}, with {ours.far} of {ours.cells} cells off by over "
         f"{FAR} ({others}). The largest gap is {ours.largest_error:.2f}."
     )
 

@@ -17,6 +17,7 @@ from blockid.papers.content_style.images.reading import (
     each_run,
     rungs,
 )
+from blockid.papers.content_style.images.recipes import starts_grey
 from blockid.papers.content_style.images.studies import HARDEST, SINGLE
 from blockid.report import style
 from blockid.report.names import plain_name
@@ -263,6 +264,7 @@ def jitter(result: TableResult, nearest: TableResult) -> Figure:
 def ladder(result: TableResult) -> Figure:
     """The headline row against the cost of a run: a mark for each seed, and their means."""
     runs = rungs(result)
+    runs["pixels"] /= 1e9
     titles = {
         "error": "mean error from the paper's row",
         "class": "accuracy of the class",
@@ -271,27 +273,34 @@ def ladder(result: TableResult) -> Figure:
     figure, panels = plt.subplots(1, 3, figsize=(style.WIDTH, 3), sharex=True)
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
         for look, (method, own) in enumerate(runs.groupby("method", sort=False)):
-            points = own.set_index("minutes", drop=False)[["minutes", name]]
+            points = own.set_index("pixels", drop=False)[["pixels", name]]
             _seeds_and_means(axes, points, look, style.PALETTE[2 + look], str(method))
         goal = 0 if name == "error" else published_value("content-style/table-6", HARDEST, name)
         axes.axhline(goal, c=style.PUBLISHED, ls=":", lw=1, label="published")
-        axes.set(title=title, xlabel="core-minutes", xscale="log")
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
+        axes.set(title=title, xlabel="billions of pixels seen", xscale="log")
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}")
         axes.minorticks_off()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 
 def during_training(result: TableResult) -> Figure:
-    """Six factors' scores at the output, through the table's one run."""
-    if not result.records:
+    """Six factors' scores at the output, through each run that was scored as it trained."""
+    probed = [run for run in result.runs if run.record.curves.get("probe_step")]
+    if not probed:
         return placeholder()
-    figure, axes = plt.subplots()
-    for record in result.records:
-        steps = np.array(record.curves.get("probe_step", []), dtype=float)
+    figure = plt.figure(figsize=(style.WIDTH, 3.4))
+    panels = figure.subplots(1, len(probed), sharey=True, squeeze=False)[0]
+    for axes, (row, record) in zip(panels, probed, strict=True):
+        steps = np.array(record.curves["probe_step"], dtype=float)
         for name, marker in zip(_FOLLOWED, style.MARKERS, strict=False):
             scores = np.array(record.curves.get(name, []), dtype=float)
             axes.plot(steps, scores, marker=marker, ms=3, label=_label(name))
-    axes.set(xlabel="step", ylabel="accuracy or $R^2$", ylim=(-0.05, 1.05))
-    figure.legend(loc="outside right center")
+        if starts_grey(record.config):
+            end = record.config["grey_until"] * record.config["steps"]
+            axes.axvspan(0, end, fc="0.9", zorder=0, label="grey views")
+        axes.set(title=plain_name(row), xlabel="step", ylim=(-0.05, 1.05))
+        axes.locator_params("x", nbins=4)
+    panels[0].set(ylabel="accuracy or $R^2$")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure

@@ -77,6 +77,20 @@ def _least(change: pd.DataFrame, output: pd.DataFrame, low: float, high: float) 
     return math.nan if np.isnan(changes).any() or not chosen.size else float(chosen.min())
 
 
+def _likeness(grid: pd.DataFrame, augmentation: str, transformation: str) -> float:
+    """How much nearer an augmentation's row lies to one transformation's than to the other two."""
+    rivals = sorted({"lt:hues", "lt:positions", "lt:rotations"} - {transformation})
+    gaps = cells(grid, [transformation, *rivals], FACTORS) - cells(grid, [augmentation], FACTORS)
+    own, *others = np.abs(gaps).mean(axis=1)
+    return float(np.min(others) - own)
+
+
+def _regained(output: pd.DataFrame, inner: pd.DataFrame) -> float:
+    """The highest ``inner`` score of an unchanged latent that the ``output`` discards."""
+    after, before = (_of_transformations(grid, changed=False) for grid in (output, inner))
+    return math.nan if np.isnan(after).any() else float(before[after < DISCARDED].max(initial=0))
+
+
 def _headlines(table: str, learner: str) -> list[Claim]:
     """The findings that the paper repeats for each objective."""
     return [
@@ -127,6 +141,24 @@ SECTION_5_2 = located(
     replace(_HUE, main=True),
     *_UNDER_CROPS,
     replace(_CLASS, main=True, place="views#colour-first-shape-later"),
+    Claim(
+        "Crops with colour distortion isolate the object's class, as the only content.",
+        (_T6,),
+        "largest excess of a latent's score over what the class predicts",
+        lambda t: (cells(t, _CROPS_WITH_COLOUR, FACTORS) - ceilings().max().to_numpy()).max(),
+        below=DISCARDED,
+        erratum="reading-the-experiments",
+    ),
+    Claim(
+        "Colour distortion acts like changing the hues, and large crops like changing the "
+        "positions.",
+        (_T6,),
+        "smaller margin, in mean score, by which each is nearer to that change than to another",
+        lambda t: np.minimum(
+            _likeness(t, "da:colour", "lt:hues"), _likeness(t, "da:crop-large", "lt:positions")
+        ),
+        at_least=0.05,
+    ),
     Claim(
         "Under colour distortion, SimCLR keeps the object's position.",
         (_T6,),
@@ -246,8 +278,8 @@ LAYERS = located(
     Claim(
         "The layer before the output keeps some content that the output drops.",
         (_T6, _T8),
-        "its largest gain on a latent that the views leave unchanged",
-        lambda output, inner: _of_transformations(inner - output, changed=False).max(),
+        "its highest score on an unchanged latent that scores below 0.25 at the output",
+        _regained,
         at_least=KEPT,
     ),
     Claim(
@@ -270,6 +302,18 @@ LAYERS = located(
 )
 
 UNTESTED = [
+    Untested(
+        "It is hard to design an augmentation that leaves chosen latents unchanged.",
+        "section 5.2",
+        "causal3dident#augmentations",
+        "it names no quantity to measure",
+    ),
+    Untested(
+        "The augmentations that give the best classifier vary every latent but the class.",
+        "section 5.2",
+        "causal3dident#augmentations",
+        "an augmented picture has no latents, so no table shows which of them vary",
+    ),
     Untested(
         "The results on images are mostly robust to the size of the code.",
         "section 5.2",

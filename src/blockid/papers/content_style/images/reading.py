@@ -9,13 +9,16 @@ from blockid.data.causal3dident import FACTORS
 from blockid.experiments.tables import TableResult
 from blockid.papers.content_style.images.tables import POOLED
 from blockid.results import published
+from blockid.results.record import Record
 
 __all__ = [
     "batch_ends",
     "by_batch_and_temperature",
     "by_seed",
     "control_scores",
+    "curves",
     "each_run",
+    "highest_hue",
     "overtaking_step",
     "rungs",
 ]
@@ -35,6 +38,19 @@ def by_seed(result: TableResult, rows: Sequence[str], column: str) -> pd.Series:
     """Every seed's score in some cells of a column."""
     chosen = (o.value for o in result.observations if o.row in rows and o.column == column)
     return pd.Series(chosen, dtype=float)
+
+
+def highest_hue(result: TableResult, row: str) -> float:
+    """The highest score of any hue in a row, in any seed."""
+    return float(pd.concat([by_seed(result, [row], hue) for hue in _HUES]).max())
+
+
+def curves(result: TableResult, row: str) -> pd.DataFrame:
+    """The class and the hues by step, through a row's first run; empty if it has none."""
+    found = next((record.curves for name, record in result.runs if name == row), {})
+    names = ("probe_step", "class", *_HUES)
+    frame = pd.DataFrame({name: found.get(name, []) for name in names}, dtype=float)
+    return frame.set_index("probe_step")
 
 
 def by_batch_and_temperature(result: TableResult, part: str) -> pd.DataFrame:
@@ -65,19 +81,27 @@ def batch_ends(runs: pd.DataFrame, *temperatures: float) -> tuple[pd.DataFrame, 
     return chosen[chosen["batch_size"] == sizes.min()], chosen[chosen["batch_size"] == sizes.max()]
 
 
+def _pixels(record: Record) -> float:
+    config = record.config
+    views = config["steps"] * config["batch_size"] * config["views_per_image"]
+    return float(views * (config["view_size"] or config["image_size"]) ** 2)
+
+
 def rungs(ladder: TableResult) -> pd.DataFrame:
     """A row for each run, with its mean ``error`` from the paper's row.
 
-    ``minutes`` is the median of its rung, since the first run at a size also renders the images.
+    ``pixels`` counts those of all its views, a cost that is the same on every machine. ``minutes``
+    is the median of its rung, since the first run at a size also renders the images.
     """
     paper = published.cells("content-style/table-6").set_index(["row", "column"])["mean"]
     rows = []
     for row, record in ladder.runs:
         if scores := record.scores.get("output"):
             error = (pd.Series(scores, dtype=float) - paper[record.config["views"]]).abs().mean()
-            cost = {"minutes": record.cpu_seconds / 60, "error": error}
+            cost = {"pixels": _pixels(record), "minutes": record.cpu_seconds / 60, "error": error}
             rows.append(dict(zip(("method", "rung"), row.split(", "), strict=True)) | cost | scores)
-    runs = pd.DataFrame(rows, columns=["method", "rung", "minutes", "error", "class", *FACTORS])
+    columns = ["method", "rung", "pixels", "minutes", "error", "class", *FACTORS]
+    runs = pd.DataFrame(rows, columns=columns)
     return runs.assign(minutes=runs.groupby(["method", "rung"])["minutes"].transform("median"))
 
 
@@ -85,10 +109,9 @@ def overtaking_step(result: TableResult) -> str:
     """A phrase that says from which probe on the class scores above every hue."""
     if not result.records:
         return "has not been measured"
-    curves = result.records[0].curves
-    probed = pd.DataFrame({name: curves.get(name, []) for name in ("probe_step", "class", *_HUES)})
+    probed = curves(result, result.runs[0].row)
     ahead = probed["class"] > probed[list(_HUES)].max(axis=1)
     stays = ahead[::-1].cummin()[::-1]
     if not stays.any():
         return "is not reached"
-    return f"comes by step {probed['probe_step'][stays].iloc[0]:,.0f}"
+    return f"comes by step {probed.index[stays][0]:,.0f}"
