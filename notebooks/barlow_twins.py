@@ -11,7 +11,7 @@
 #
 # **Does the result depend on negatives?** {glue:text}`shared` {glue:text}`missed` Of the paper's findings, put to both of its weights $\lambda$, {glue:text}`tally:`. At `laptop` these are reduced runs on our own renders, with aids that the paper lacks. Chief among them are the {term}`grey start` and a weight that starts high.
 #
-# This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains three tiny encoders.
+# This covers Tables 10 and 11 of {cite:t}`vonkugelgen2021`. Read {doc}`views` first. The notebook trains four tiny encoders.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -251,7 +251,7 @@ chapter.guard(
 # %% [markdown]
 # ## What `laptop` changes
 #
-# The usual weight was chosen for codes of thousands of coordinates, and ours has {glue:text}`outputs:.0f`, as for SimCLR. If all of ours were copies of one factor, the second term of {eq}`eq-barlow-twins` would charge only {glue:text}`charge:.2f`. A hard factor is mostly noise at first, and the first term charges about one for each coordinate of noise. So a short run may do better to copy an easy factor, although we have not measured that it does. The paper's code is as small, but trains for far longer.
+# The usual weight was chosen for codes of thousands of coordinates, and ours has {glue:text}`outputs:.0f`, as for SimCLR. If all of ours were copies of one factor, the second term of {eq}`eq-barlow-twins` would charge only {glue:text}`charge:.2f`. A hard factor is mostly noise at first, and the first term charges about one for each coordinate of noise. So a short run may do better to copy an easy factor, although we have not measured that it does. A long run at the paper's budget need not.
 #
 # We therefore start at $\lambda$ = {glue:text}`first_weight:.1f`, as SimCLR starts at a low temperature. We chose that value by the class under small crops with colour distortion, on validation images and with a seed that no table uses. The control below keeps the usual weight throughout, as the paper does.
 

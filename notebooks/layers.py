@@ -213,7 +213,7 @@ chapter.guard(
 # - **Tiny batches do lose content.** At $\tau = 1$ the object's $x$ scores {glue:text}`hot_few_x:.2f` with {glue:text}`few:.0f` pairs and {glue:text}`hot_many_x:.2f` with {glue:text}`many:.0f`, and the class rises too.
 # - **The height needs a lower temperature as well.** At $\tau = 1$ it scores at most {glue:text}`hot_height:.2f`, whatever the batch. At the lower temperatures it rises from {glue:text}`cool_few:.2f` to {glue:text}`cool_many:.2f`.
 #
-# In neither case can we tell more negatives from more images seen. The paper's code takes {glue:text}`paper_pairs:` pairs, more than any of these runs, so they cannot rule out that a far larger batch would help. {doc}`true_latents` goes as far as that number, without images.
+# In neither case can we tell more negatives from more images seen. The authors' implementation takes {glue:text}`paper_pairs:` pairs, more than any of these runs, so they cannot rule out that a far larger batch would help. {doc}`true_latents` goes as far as that number, without images.
 
 # %% [markdown]
 # ## What `laptop` changes

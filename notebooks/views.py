@@ -60,13 +60,13 @@ loop_steps = 2 if chapter.profile == "smoke" else 60
 # -\frac1{2K} \sum_i \log \frac{\exp(y_i \cdot y_{i'} / \tau)}{\sum_{j \ne i} \exp(y_i \cdot y_j / \tau)}.
 # $$ (eq-views-simclr)
 #
-# On the sphere $\|y - y'\|^2 = 2 - 2\,y \cdot y'$, so {py:func}`~blockid.losses.nt_xent` is {term}`InfoNCE` at twice the temperature, with a bounded code. The bound matters. In {doc}`numerical` the code could grow until the temperature was irrelevant. Here it cannot, and $\tau = 1$, the value in the paper's code, is high. For a code with mean zero and many {term}`negatives <negative>`, expanding the logarithm to second order leaves, up to a constant,
+# On the sphere $\|y - y'\|^2 = 2 - 2\,y \cdot y'$, so {py:func}`~blockid.losses.nt_xent` is {term}`InfoNCE` at twice the temperature, with a bounded code. The bound matters. In {doc}`numerical` the code could grow until the temperature was irrelevant. Here it cannot, and $\tau = 1$, the value in the authors' implementation, is high. For a code with mean zero and many {term}`negatives <negative>`, expanding the logarithm to second order leaves, up to a constant,
 #
 # $$
 # -\frac1\tau \E[y \cdot \tilde y] + \frac1{2\tau^2} \sum_{k,l} \E[y_k y_l]^2,
 # $$ (eq-views-second-order)
 #
-# where $\tilde y$ is the code of the partner, and $k$ and $l$ run over coordinates. This is, up to scale, the spectral loss of {cite:t}`haochen2021provable`. It asks for coordinates that are stable between views and *uncorrelated*, which is much less than asking for all of the content. There are only {glue:text}`outputs:.0f` coordinates, as in the paper's code, although its text says eight. Factors compete for them, and different functions of one very stable factor can take them all {cite:p}`chen2021intriguing`.
+# where $\tilde y$ is the code of the partner, and $k$ and $l$ run over coordinates. This is, up to scale, the spectral loss of {cite:t}`haochen2021provable`. It asks for coordinates that are stable between views and *uncorrelated*, which is much less than asking for all of the content. There are only {glue:text}`outputs:.0f` coordinates, as in that implementation, although the paper says eight. Factors compete for them, and different functions of one very stable factor can take them all {cite:p}`chen2021intriguing`.
 #
 # After training we freeze the encoder and fit {term}`probes <probe>` on images that it has never seen: logistic regression for the class, whose score is an accuracy with a chance level of $1/7$, and kernel ridge regression for each latent.
 #
@@ -430,7 +430,7 @@ chapter.guard(
 # %% [markdown]
 # Our recipe's mean error falls from {glue:text}`brief_error:.2f` after about {glue:text}`brief_minutes:.0f` core-minutes to {glue:text}`usual_error:.2f` after about {glue:text}`usual_minutes:.0f`, where every seed reads the class at {glue:text}`usual_class:.2f` or better. The long run, of {glue:text}`long_minutes:.0f` minutes, only brings it to {glue:text}`long_error:.2f`. Much of the rest lies in the rotations, which score {glue:text}`long_rotation:.2f` against the paper's {glue:text}`published_rotation:.2f`.
 #
-# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class_at_most:.2f` or less. Its one long run reaches {glue:text}`plain_long_class:.2f`, so there more compute alone sufficed for the class. But that run still holds the hue at {glue:text}`plain_long_background:.2f`. It is no lack of room, since our recipe drops the hue from a code of the same size. Our guess is that a factor which takes a coordinate early is slow to give it up. The paper's ResNet-18 does not always do so either. It keeps this hue when turns are added, and in this very row under {doc}`Barlow Twins <barlow_twins>` at the usual weight.
+# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class_at_most:.2f` or less. Its one long run reaches {glue:text}`plain_long_class:.2f`, so there more compute alone sufficed for the class. But that run still holds the hue at {glue:text}`plain_long_background:.2f`. Room is not lacking, since our recipe drops the hue from a code of the same size. Our guess is that a factor which takes a coordinate early is slow to give it up. The paper's ResNet-18 does not always drop this hue either. It keeps it when turns are added, and in this very row under {doc}`Barlow Twins <barlow_twins>` at the usual weight.
 #
 # ## What `laptop` changes, and what helps
 #
@@ -484,7 +484,7 @@ chapter.glue(unaided_hue=unaided_hue)
 chapter.guard({"Colour distortion alone needs no aid.": unaided_hue < image_claims.DISCARDED})
 
 # %% [markdown]
-# It does not: under SimCLR no hue scores over {glue:text}`unaided_hue:.2f` in any seed. Without crops the object's position is an easy clue, so the network has no need of hue.
+# It does not: under SimCLR no hue scores over {glue:text}`unaided_hue:.2f` in any seed. Without crops the object's position is an easy clue, and the network takes that.
 #
 # Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide, with {glue:text}`more_steps:.0%` more steps, reach only {glue:text}`smaller_class:.2f`. The rotations score about the same at either size.
 
