@@ -303,7 +303,7 @@ LAYERS = located(
 
 UNTESTED = [
     Untested(
-        "It is hard to design an augmentation that leaves chosen latents unchanged.",
+        "An augmentation that leaves chosen latents unchanged can be hard to design.",
         "section 5.2",
         "causal3dident#augmentations",
         "it names no quantity to measure",
