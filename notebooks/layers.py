@@ -71,8 +71,8 @@ chapter.table("content-style/table-7")
 
 # %% tags=["remove-input"]
 kernel = chapter.load("content-style/table-6")
-missed = (kernel.grid() - linear.grid()).stack()
-hidden = missed.fillna(0).idxmax()
+missed = (kernel.grid() - linear.grid()).fillna(0).stack()
+hidden = missed.idxmax()
 chapter.glue(
     hidden_views=plain_name(hidden[0]),
     hidden_factor=hidden[1].replace("_", " "),

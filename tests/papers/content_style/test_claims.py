@@ -26,7 +26,16 @@ def test_missing_cells_mean_not_run(loader):
 
 def test_inverted_scores_break_the_headlines(loader):
     inverted = loader(lambda mean: 1 - mean)
-    assert {claim.evaluate(inverted).verdict for claim in image_claims.SECTION_5_2} == {"fails"}
+    levels = [claim for claim in image_claims.SECTION_5_2 if "acts like" not in claim.statement]
+    assert {claim.evaluate(inverted).verdict for claim in levels} == {"fails"}
+
+
+@pytest.mark.parametrize("row", ["lt:hues", "lt:positions"])
+def test_an_augmentation_must_be_nearest_to_its_own_transformation(row, loader):
+    (claim,) = (claim for claim in CLAIMS if "acts like" in claim.statement)
+    grid = loader(float)("content-style/table-6").grid()
+    grid.loc[[row, "lt:rotations"]] = grid.loc[["lt:rotations", row]].to_numpy()
+    assert not claim.admits(claim.measure(grid))
 
 
 @pytest.mark.parametrize(
