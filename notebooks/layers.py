@@ -128,8 +128,8 @@ for name, table in {"output": kernel, "inner": inner}.items():
     published = table.grid("published_mean").loc[height]
     chapter.glue(**{f"{name}_height": table.mean(*height), f"{name}_published": published})
 published_gain = inner.grid("published_mean") - kernel.grid("published_mean")
-at_start = control_scores(controls, "untrained:intermediate")
-linear_share = inner_linear.grid().sum(axis=None) / inner.grid().clip(lower=0.01).sum(axis=None)
+at_start = control_scores(controls, "untrained:intermediate").reindex(FACTORS)
+linear_share = inner_linear.grid().mean(axis=None) / inner.grid().mean(axis=None)
 chapter.guard(
     {
         "Random features reveal the background's hue and some position.": (

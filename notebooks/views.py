@@ -349,16 +349,15 @@ ladder = chapter.load("content-style/ladder")
 chapter.figure(show.during_training(ladder), records=[ladder])
 
 # %% tags=["remove-cell"]
-long_run = chapter.load("content-style/long-run")
-longer = long_run.table.plan("smoke" if chapter.profile == "smoke" else "laptop")[0].config
-usual_run = ladder.table.plan(chapter.profile)[1].config
-reached = long_run.grid().reindex_like(ours).loc[hardest]
+planned = {job.row: job.config for job in ladder.table.plan(chapter.profile)}
+longer, usual_run = planned["our recipe, long"], planned["our recipe, laptop"]
+reached = {name: ladder.mean("our recipe, long", name) for name in ("class", "background_hue")}
 chapter.glue(
     long_steps=longer.steps,
     grey_share=longer.grey_until,
     usual_steps=usual_run.steps,
-    long_class=long_run.mean(hardest, "class"),
-    long_background=long_run.mean(hardest, "background_hue"),
+    long_class=reached["class"],
+    long_background=reached["background_hue"],
 )
 
 # %% tags=["remove-input"]
