@@ -11,7 +11,7 @@
 #
 # **When the code lacks a factor that both views share, did the objective reject it, or could the network not see it?** {glue:text}`answer` We find out by giving SimCLR perfect perception: in place of a picture, its encoder reads the scene's true latents.
 #
-# The experiment is ours. It explains parts of Table 6 of {cite:t}`vonkugelgen2021`, so read {doc}`views` first. The notebook trains four tiny encoders and reads its tables from {term}`records <record>`.
+# The experiment is ours. It explains parts of Table 6 of {cite:t}`vonkugelgen2021`, so read {doc}`views` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`.
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -36,7 +36,7 @@ loop_steps, stored = (2, 140) if chapter.profile == "smoke" else (250, 7_000)
 # %% [markdown]
 # ## SimCLR without images
 #
-# The input is ten latents and the one-hot class, so no factor is harder to read than another. The task is that of the paper's image runs: the scenes, the {term}`latent transformation`, the nearest stored scene as the second view, nine outputs, and the loss of {eq}`eq-views-simclr` at $\tau = 1$. Here is all of it, for new rotations.
+# The input is ten latents and the one-hot class, so no factor is harder to read than another. The task is that of the paper's image runs: the scenes, the {term}`latent transformation`, the nearest stored scene as the second view, nine outputs, and the loss of {eq}`eq-views-simclr` at $\tau = 1$. Here is all of it, which we first run for new rotations.
 
 # %%
 import torch
@@ -51,10 +51,9 @@ from blockid.losses import nt_xent
 rng = torch.manual_seed(chapter.seed)
 classes, z = map(torch.tensor, sample_latents(stored + 1_000, chapter.seed))
 x = torch.cat([z, F.one_hot(classes)], dim=1)  # the last 1,000 rows are for the probes
-redraw = Redraw(z.numpy(), GROUPS["rotations"], torch.device("cpu"))
 
 
-def partners(rows):
+def partners(rows, redraw):
     """The other stored scene of each one's class that is nearest to its redrawn latents."""
     distance = torch.cdist(redraw(rows, rng), z[:stored])
     distance[classes[rows, None] != classes[:stored]] = torch.inf
@@ -62,19 +61,29 @@ def partners(rows):
     return distance.argmin(dim=1)
 
 
-g = nn.Sequential(nn.Linear(17, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 9))
-optimiser = torch.optim.Adam(g.parameters(), lr=0.01)
-for _ in range(loop_steps):
-    rows = torch.randint(stored, (64,))
-    optimiser.zero_grad()
-    nt_xent(g(x[rows]), g(x[partners(rows)]), temperature=1.0).backward()
-    optimiser.step()
+def train(style):
+    """The codes of the scenes held back, after training with the latents ``style`` redrawn."""
+    redraw = Redraw(z.numpy(), style, torch.device("cpu"))
+    g = nn.Sequential(nn.Linear(17, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 9))
+    optimiser = torch.optim.Adam(g.parameters(), lr=0.01)
+    for _ in range(loop_steps):
+        rows = torch.randint(stored, (64,))
+        optimiser.zero_grad()
+        nt_xent(g(x[rows]), g(x[partners(rows, redraw)]), temperature=1.0).backward()
+        optimiser.step()
+    return g(x[stored:]).detach()
 
-code, truth = g(x[stored:]).detach(), z[stored:]
-r2 = r2_scores(code[:400], truth[:400], code[400:], truth[400:], per_target=True)
+
+def score(code):
+    truth = z[stored:]
+    r2 = r2_scores(code[:400], truth[:400], code[400:], truth[400:], per_target=True)
+    return dict(zip(FACTORS, r2, strict=True))
+
+
+code = train(GROUPS["rotations"])
 
 # %% mystnb={"image": {"alt": "Bars of the ten latents' scores for the loop above. Most are far below one."}, "figure": {"caption": "The loop above, after a few seconds and with few stored scenes. Its input held every latent exactly, yet its code holds only some.", "name": "fig-true-latents-loop"}}
-chapter.figure(show.factor_scores({"new rotations": dict(zip(FACTORS, r2, strict=True))}))
+chapter.figure(show.factor_scores({"new rotations": score(code)}))
 
 # %% [markdown]
 # ## Seven latent transformations
@@ -137,7 +146,45 @@ chapter.guard(
 # - **The lost height is the objective's choice.** New hues or new rotations leave the object where it was, so its height, $z$, is content. The paper scores it at {glue:text}`height_published:.2f` or less, and finds the loss under new hues inexplicable. With perfect perception it scores at most {glue:text}`height:.2f`, beside at least {glue:text}`sideways:.2f` for $x$. No fault of a network is needed to explain it.
 # - **The lost spotlight hue is not.** When the positions change, it is content, and perfect perception keeps it at {glue:text}`spot:.2f`. The paper has at most {glue:text}`spot_published:.2f`, and {glue:text}`spot_inner:.2f` one layer earlier. So its network did not read that hue, or its images hardly show it.
 # - **The lost rotations are undecided.** When positions and hues both change, perfect perception keeps the angle $\varphi$ at {glue:text}`turned:.2f`, and the paper's network at {glue:text}`turned_published:.2f`. But its intermediate layer has {glue:text}`turned_inner:.2f`, so that network saw the angle, and its last layer dropped it.
-# - **Perfect perception can also leak.** In the last row only the class is content, yet the background's hue scores {glue:text}`leaked:.2f`, against the paper's {glue:text}`leaked_published:.2f`. The account below does not predict that, and we have not traced it.
+# - **Perfect perception can also leak.** In the last row only the class is content, yet the background's hue scores {glue:text}`leaked:.2f`, against the paper's {glue:text}`leaked_published:.2f`. The next section reproduces such a leak, and finds its source.
+#
+# ## A score is blind to scale
+#
+# A probe can magnify. If a trace of a factor is left in the code, however faint, and nothing else of that size hides it, the factor scores well. The loss hardly notices such a trace, so training is slow to remove it. To see whether the leak is of that kind, we redraw all ten latents in the loop above. Then we scale the code to unit length, as the loss does, and add a little noise before the probe reads it.
+
+# %%
+noise = 0.05
+leaky = F.normalize(train(list(range(len(FACTORS)))))
+label = classes[stored:]
+readings = {
+    "the code": score(leaky),
+    "with noise": score(leaky + noise * torch.randn_like(leaky)),
+    "the class alone": score(F.one_hot(label).float()),
+}
+centres = torch.stack([leaky[label == k].mean(0) for k in label.unique()])
+within = (leaky - centres[label]).var(0).sum() / leaky.var(0).sum()
+# The control: content that the first code holds in earnest must survive the same noise.
+control = score(F.normalize(code) + noise * torch.randn_like(code))["object_x"]
+
+# %% mystnb={"image": {"alt": "Three bars for each of the ten latents. The code's own bars are the tallest. With noise they fall to those of the class alone, which are near zero for five latents."}, "figure": {"caption": "With every latent redrawn, the code seems to hold style. A little noise leaves only what the class itself predicts through the causal graph. One short run on true latents.", "name": "fig-true-latents-trace"}}
+chapter.figure(show.factor_scores(readings))
+
+# %% tags=["remove-input"]
+clean, blurred, alone = (torch.tensor(list(r.values())) for r in readings.values())
+excess, left = (clean - alone).mean().item(), (blurred - alone).mean().item()
+chapter.glue(noise=noise, within=within.item(), excess=excess, left=left, control=control)
+chapter.guard(
+    {
+        "The code is nearly seven points.": within < 0.002,
+        "Its scores exceed the class's until noise is added.": abs(left) < 0.05 and excess > 0.15,
+        "Content survives that noise.": control > 0.6,
+    }
+)
+
+# %% [markdown]
+# The code is all but seven points, one for each class: only {glue:text}`within:.3%` of its variance lies within the classes. Yet the latents score {glue:text}`excess:.2f` more from it, on average, than from the class alone. Noise with a standard deviation of {glue:text}`noise:.2f` cuts that lead to {glue:text}`left:z.2f`. The same noise leaves the object's $x$ at {glue:text}`control:.2f` in the code for new rotations, where it is content.
+#
+# So here the objective has all but removed the style, and the probe recovers it from what is left. Identifiability is about information, so the probe is right to count it. But no $R^2$ in this book says how much of a code a factor takes up.
 #
 # ## Why the objective drops content
 #
@@ -250,4 +297,5 @@ chapter.guard({"A lower temperature restores the height, a larger code not.": ro
 # - An encoder that reads the true latents shows what the objective wants, whatever a network can see.
 # - At a high temperature it keeps the most stable part of the content, not all of it. More negatives do not change that.
 # - How a second view is found decides what is stable. Nearest neighbours favour the class over every other part of the content.
+# - A probe scores a faint trace like a strong signal. Add noise to the code to tell them apart.
 # - Where perfect perception keeps a factor and an image encoder does not, look one layer earlier. If it is missing there too, suspect the network or the images.
