@@ -79,6 +79,10 @@ class Config(BaseModel):
             and ":" in (getattr(self, name) or "")
         }
 
+    def idle_settings(self) -> set[str]:
+        """Settings that the others leave without effect, which a comparison shows as absent."""
+        return set()
+
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some values changed."""
         return validate(type(self), {**self.model_dump(), **changes})

@@ -20,6 +20,10 @@ def _text(value: Any) -> str:
     return "–" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
 
+def _in_effect(config: Config) -> dict[str, Any]:
+    return config.model_dump() | dict.fromkeys(config.idle_settings())
+
+
 def settings_of(table: str) -> Callable[[str], Config]:
     """By profile, the config of the first run that a table plans."""
     return lambda profile: get_table(table).plan(profile)[0].config
@@ -36,7 +40,7 @@ def profile_changes(
     ``configure`` gives the config of a profile, for a study with a recipe of its own.
     """
     labels, configure = labels or {}, configure or experiment.configure
-    paper, laptop = (configure(name).model_dump() for name in ("paper", "laptop"))
+    paper, laptop = (_in_effect(configure(name)) for name in ("paper", "laptop"))
     rows = {
         labels.get(name, name): {"paper": _text(paper[name]), "laptop": _text(laptop[name])}
         for name in {**labels, **paper}

@@ -134,6 +134,14 @@ class TrainingConfig(Config):
         """What ``objective`` stands for."""
         return OBJECTIVES.get(self.objective, PLUGGED_IN)
 
+    def idle_settings(self) -> set[str]:
+        used = {
+            ("widths", "stem"): self.network == "small",
+            ("temperature", "initial_temperature"): self.objective == "simclr",
+            ("redundancy_weight", "initial_redundancy_weight"): self.objective == "barlow-twins",
+        }
+        return {name for names, in_use in used.items() if not in_use for name in names}
+
     def ramp_between(self, first: float, last: float) -> Callable[[float], float]:
         """A setting's value as a function of the run's progress."""
         return geometric_ramp(first, last, self.ramp, self.hold * self.ramp)
