@@ -48,6 +48,15 @@ def test_the_style_ceiling_is_what_regression_on_content_finds(name):
     assert (found.mean() > 0.2) == (name == "causal")
 
 
+def test_the_content_is_uncorrelated_along_its_principal_axes():
+    process, z, _ = draw("causal")
+    axes, spreads = process.content_axes()
+    content, expected = z[:, :3].double(), spreads.square().diag()
+    assert ((content @ axes).T.cov() - expected).norm() < 0.03 * expected.norm()
+    assert (content.T.cov() - expected).norm() > 0.3 * expected.norm()
+    assert spreads.tolist() == sorted(spreads.tolist(), reverse=True)
+
+
 def test_whitening_gives_identity_covariance():
     _, z, _ = draw("causal")
     assert (Whitening(z)(z).T.cov() - torch.eye(7)).abs().max() < 1e-3

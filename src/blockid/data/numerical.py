@@ -116,6 +116,15 @@ class LatentProcess(Process):
         """The covariance of the latents."""
         return self.factor @ self.factor.T
 
+    def content_axes(self) -> tuple[Tensor, Tensor]:
+        """The content's principal axes, as columns, and its falling spreads along them.
+
+        Correlated coordinates can all score near 1 while their thinnest combination is lost.
+        """
+        root = self.factor[: self.content_size].cpu().double()
+        axes, spreads, _ = torch.linalg.svd(root, full_matrices=False)
+        return axes, spreads
+
     def style_ceiling(self) -> Tensor:
         """For each style coordinate, the best R² that any function of the content reaches."""
         variances = self.factor[self.content_size :].square()

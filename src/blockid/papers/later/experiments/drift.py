@@ -5,7 +5,6 @@ No paper has this experiment. A seed draws the same covariances and mixing as in
 
 from typing import Literal
 
-import torch
 from pydantic import Field, NonNegativeFloat
 
 from blockid.data.numerical import PROCESSES
@@ -38,7 +37,7 @@ class DriftConfig(ScaledConfig):
 def _compute(config: DriftConfig, context: Context) -> Outcome:
     size, rng = config.block_size, model_rng(config.seed)
     process = Drifting(size, PROCESSES[config.process], rng, config.make_mixing, config.drift)
-    axes, spreads, _ = torch.linalg.svd(process.factor[:size].double(), full_matrices=False)
+    axes, spreads = process.content_axes()
     # A sphere has one dimension fewer than the space around it.
     outputs = config.output_size or size + config.unit_length
     learner = ScaledLearner(config, process, context.device, outputs)

@@ -6,7 +6,6 @@ batch's other pairs, and do not clip.
 
 from typing import Literal
 
-import torch
 from pydantic import Field
 from torch import nn
 
@@ -54,7 +53,7 @@ def _compute(config: MultimodalConfig, context: Context) -> Outcome:
         config.shared_content,
     )
     learner = _Learner(config, process, context.device)
-    axes = torch.linalg.svd(process.common.factor[: config.block_size].cpu().double()).U
+    axes, _ = process.common.content_axes()
 
     def score(*samples: Sample) -> Scores:
         scores: dict[str, float] = {}

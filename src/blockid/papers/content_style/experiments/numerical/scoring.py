@@ -90,9 +90,7 @@ def _probe(simulation: Simulation, x: Tensor, y: Tensor, method: str = "kernel")
 def _gaussian_details(
     simulation: Simulation, process: LatentProcess, z: Tensor, code: Tensor
 ) -> dict[str, Any]:
-    # Correlated coordinates can all score near 1 while their thinnest combination is lost.
-    root = process.factor[: process.content_size].cpu().double()
-    axes, spreads, _ = torch.linalg.svd(root, full_matrices=False)
+    axes, spreads = process.content_axes()
     along = z[:, : process.content_size].cpu().double() @ axes
     return {
         "content_axis_spreads": spreads,
