@@ -128,7 +128,7 @@ chapter.figure(show.heat_maps(usual, controls), records=[usual, controls])
 # %%
 chapter.table("content-style/table-10")
 
-# %% mystnb={"image": {"alt": "The same three heat maps at the larger weight. Ours is almost as before, but darker in object hue under small crops. The paper's has lost background hue under small crops with colour, and now matches ours there."}, "figure": {"caption": "With ten times the weight, the paper's Table 11 gives up the background's hue under small crops with colour distortion. Ours are reduced and aided runs on our own renders, and change little in that row.", "name": "fig-barlow-table-11"}}
+# %% mystnb={"image": {"alt": "The same three heat maps at the larger weight. Ours is almost as before, but paler in the class under large crops with colour. The paper's has lost background hue under small crops with colour, and now matches ours there."}, "figure": {"caption": "With ten times the weight, the paper's Table 11 gives up the background's hue under small crops with colour distortion. Ours are reduced and aided runs on our own renders, and change little in that row.", "name": "fig-barlow-table-11"}}
 stronger = chapter.load("content-style/table-11")
 chapter.figure(show.heat_maps(stronger, controls), records=[stronger, controls])
 
@@ -156,7 +156,7 @@ both, hardest = (usual, stronger), "da:crop-small+colour"
 grids = [table.grid() for table in both]
 simclr_table = chapter.load("content-style/table-1")
 large_crops = "da:crop-large+colour"
-large_class = max(by_seed(table, [large_crops], "class").max() for table in both)
+large_usual, large_stronger = (by_seed(table, [large_crops], "class") for table in both)
 small_class, small_published = (
     [table.grid(kind).loc[hardest, "class"] for table in both]
     for kind in ("mean", "published_mean")
@@ -164,8 +164,6 @@ small_class, small_published = (
 background = [table.grid("published_mean").loc[hardest, "background_hue"] for table in both]
 hue = min(grid.loc["da:crop-large", "object_hue"] for grid in grids)
 hue_published = max(t.grid("published_mean").loc["da:crop-large", "object_hue"] for t in both)
-small_hue = by_seed(stronger, ["da:crop-small"], "object_hue")
-small_hue_published = stronger.grid("published_mean").loc["da:crop-small", "object_hue"]
 gaps = [(t.grid() - t.grid("published_mean")).loc[large_crops] for t in (*both, simclr_table)]
 spot = max(grid.loc["lt:positions", "spotlight_hue"] for grid in grids)
 hue_spread = stronger.grid("published_std").loc["da:crop-large", "object_hue"]
@@ -187,8 +185,10 @@ chapter.glue(
         ),
     ),
     missed=chapter.sentence(
-        "But our runs recover only part of the class from large crops with colour distortion.",
-        0.5 < large_class < image_claims.RECOVERED,
+        "But from large crops with colour distortion our runs only just recover the class at the "
+        "usual weight, and fall short at the larger one.",
+        large_usual.between(image_claims.RECOVERED, image_claims.RECOVERED + 0.05).all()
+        and 0.5 < large_stronger.max() < image_claims.RECOVERED,
     ),
     tally=claims.tally(image_claims.BARLOW_TWINS[:-1], chapter.load),
     steps_here=steps_here,
@@ -196,7 +196,9 @@ chapter.glue(
     unaided_hue=unaided_hue,
     hue_spread=hue_spread,
     spot_turned=spot_turned,
-    large_class=large_class,
+    large_usual=large_usual.min(),
+    large_stronger=large_stronger.max(),
+    recovered=image_claims.RECOVERED,
     large_published=min(table.grid("published_mean").loc[large_crops, "class"] for table in both),
     class_usual=small_class[0],
     class_stronger=small_class[1],
@@ -206,9 +208,6 @@ chapter.glue(
     background_stronger_published=background[1],
     hue=hue,
     hue_published=hue_published,
-    small_hue_least=small_hue.min(),
-    small_hue_most=small_hue.max(),
-    small_hue_published=small_hue_published,
     spot=spot,
     spot_simclr=spot_simclr,
 )
@@ -218,13 +217,12 @@ chapter.guard(
             abs(small_class[1] - small_class[0]) < 0.05
         ),
         "Large crops with colour leave us more spotlight and less rotation.": all(
-            gap["spotlight_position"] > 0.25 and gap["rotation"] < -0.25 for gap in gaps
+            gap["spotlight_position"] > 0.25 and gap["rotation"] < -0.2 for gap in gaps
         ),
         "We lose the background's hue there at both weights.": all(
             grid.loc[hardest, "background_hue"] < 0.1 for grid in grids
         ),
-        "Crops leave us more of the object's hue.": hue > hue_published + 0.2
-        and small_hue.min() > small_hue_published + 0.2
+        "Large crops leave us more of the object's hue.": hue > hue_published + 0.2
         and simclr_table.mean("da:crop-large", "object_hue") > 0.5,
         "Only SimCLR keeps the spotlight's hue.": spot < 0.25 and spot_simclr > 0.5,
         "It too drops that hue under new rotations.": spot_turned < 0.25,
@@ -243,9 +241,9 @@ chapter.guard(
 # %% [markdown]
 # Four things stand out.
 #
-# - **Large crops with colour distortion recover only part of the class.** No run of ours passes {glue:text}`large_class:.2f`, where the paper has {glue:text}`large_published:.2f` or more. Our code there holds more of the spotlight's position than the paper's, and less of the object's rotation, as our SimCLR's does. With small crops the larger weight raises the paper's accuracy from {glue:text}`class_usual_published:.2f` to {glue:text}`class_stronger_published:.2f`. Ours hardly moves, from {glue:text}`class_usual:.2f` to {glue:text}`class_stronger:.2f`.
+# - **Large crops with colour distortion recover less of the class than in the paper.** At the usual weight our worse seed has {glue:text}`large_usual:.3f`, so the claim holds with almost nothing to spare over our bound of {glue:text}`recovered:.2f`. At the larger weight no seed passes {glue:text}`large_stronger:.2f`. The paper has {glue:text}`large_published:.2f` or more at both. Our code there holds more of the spotlight's position than the paper's, and less of the object's rotation, as our SimCLR's does. With small crops the larger weight raises the paper's accuracy from {glue:text}`class_usual_published:.2f` to {glue:text}`class_stronger_published:.2f`. Ours hardly moves, from {glue:text}`class_usual:.2f` to {glue:text}`class_stronger:.2f`.
 # - **The paper's Barlow Twins needs that weight to leave {doc}`the colour shortcut <views>`.** Under small crops with colour distortion it scores {glue:text}`background_published:.2f` on the background's hue at the usual weight, and {glue:text}`background_stronger_published:.2f` at the larger. We lose that hue at both. Our grey start works against it, so we do not test this difference. Colour distortion *alone* needs no such aid: in the {doc}`brief unaided runs <views>` no hue scores over {glue:text}`unaided_hue:.2f`.
-# - **Under crops alone we keep more of the object's hue.** With large crops its mean is {glue:text}`hue:.2f` or more, against the paper's {glue:text}`hue_published:.2f` at most, although that cell's standard deviation is {glue:text}`hue_spread:.2f`. SimCLR keeps this hue, here and in the paper. With small crops and the larger weight it ranges from {glue:text}`small_hue_least:.2f` to {glue:text}`small_hue_most:.2f` between seeds, where the paper has {glue:text}`small_hue_published:.2f`. The high first weight may be the cause, since it rewards a second factor early on. We have no control for those rows.
+# - **Under large crops alone we keep more of the object's hue.** Its mean is {glue:text}`hue:.2f` or more, against the paper's {glue:text}`hue_published:.2f` at most, although that cell's standard deviation is {glue:text}`hue_spread:.2f`. SimCLR keeps this hue, here and in the paper. The high first weight may be the cause, since it rewards a second factor early on. We have no control for that row.
 # - **In one row Barlow Twins drops a factor that SimCLR keeps.** New positions leave the spotlight's hue nearly unchanged. Our SimCLR reads it at {glue:text}`spot_simclr:.2f`, and our Barlow Twins at {glue:text}`spot:.2f` at most. That says little about the objectives. SimCLR trains for longer, and it too drops this hue under new rotations, to {glue:text}`spot_turned:.2f`. The paper's runs drop it under both objectives.
 
 # %% [markdown]

@@ -157,7 +157,7 @@ chapter.glue(
 )
 
 # %% [markdown]
-# Our two layers lie closer together than the paper's. Under new rotations, stepping back a layer takes the object's height from {glue:text}`output_height:.2f` to {glue:text}`inner_height:.2f`, and the paper's from {glue:text}`output_published:.2f` to {glue:text}`inner_published:.2f`. The predicate on dropped content counts such a cell only in a seed whose output has it below the bound. To some factors the step adds nothing, such as the object's hue when the picture is turned, so it is no gain across the board.
+# Our two layers lie closer together than the paper's. Under new rotations, stepping back a layer takes the object's height from {glue:text}`output_height:.2f` to {glue:text}`inner_height:.2f`, and the paper's from {glue:text}`output_published:.2f` to {glue:text}`inner_published:.2f`. To some factors the step adds nothing, such as the object's hue when the picture is turned, so it is no gain across the board.
 #
 # One predicate fails on the paper's own cells. The appendix says that style is not much better predicted from the intermediate layer. Over the latents that a transformation changes, where we know what style is, its Table 8 lies well above its Table 6. The layer holds more of the content, as the authors say, but more of the style too.
 #
