@@ -49,6 +49,15 @@ def test_training_discards_what_the_views_change():
     assert after < 0.15 < before
 
 
+def test_noise_on_the_code_hides_it_from_the_probes_and_leaves_training_alone():
+    config = EXPERIMENT.configure("smoke", fit_rows=200, test_rows=200)
+    plain, clear, drowned = (
+        EXPERIMENT.measure(config.replace(code_noise=noise), "cpu") for noise in (None, 0, 10)
+    )
+    assert drowned.curves == plain.curves
+    assert drowned.scores["output"]["class"] < 0.3 < 0.6 < clear.scores["output"]["class"]
+
+
 def test_an_augmentation_is_refused():
     with pytest.raises(UserError, match="choose an lt: view"):
         EXPERIMENT.configure("smoke", views="da:colour")

@@ -68,6 +68,7 @@ TITLES = {
         "negatives": "More negatives, or a lower temperature",
         "negatives-latents": "More negatives, or a lower temperature, on the true latents",
         "true-latents": "What SimCLR keeps when it reads the true latents",
+        "noisy-latents": "What SimCLR keeps of the true latents, apart from faint traces",
         "jitter": "What SimCLR keeps as the latents that should stay are jittered",
         "ladder": "The hardest views, at three costs, with and without our changes",
         "long-run": "The hardest views, trained for longer",

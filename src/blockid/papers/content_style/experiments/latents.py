@@ -62,6 +62,9 @@ class LatentsConfig(Config):
     fit_rows: int = Field(default=10_240, ge=12)
     #: Further scenes that it is scored on.
     test_rows: int = Field(default=14_960, ge=12)
+    #: If given, the probes read the code at unit length, with normal noise of this standard
+    #: deviation on each coordinate. That hides faint traces of a factor. Training has no noise.
+    code_noise: float | None = Field(default=None, ge=0)
 
     @model_validator(mode="after")
     def _changes_latents(self) -> Self:
@@ -131,6 +134,10 @@ def _compute(config: LatentsConfig, context: Context) -> Outcome:
     status = code_status(normalize(codes), history)
     if status == "diverged":
         return Outcome({}, history.curves, status=status)
+    if config.code_noise is not None:
+        generator = make_generator(config.seed, "code noise", device)
+        noise = torch.randn(codes.shape, generator=generator, device=device)
+        codes = normalize(codes) + config.code_noise * noise
     scores = probe_factors(codes, latents, FACTORS, classes, fit, ["kernel"])["kernel"]
     details = {"drift": pairs.drift(make_generator(config.seed, "drift", device))}
     return Outcome({"output": scores}, history.curves, details, status=status)

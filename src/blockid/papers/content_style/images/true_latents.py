@@ -8,11 +8,13 @@ from blockid.papers.content_style.experiments.latents import EXPERIMENT
 from blockid.papers.content_style.images.claims import TRANSFORMATIONS
 from blockid.papers.content_style.images.studies import SINGLE, negative_rows
 
-__all__ = ["CLASS_SCALES", "JITTERS", "TABLES"]
+__all__ = ["CLASS_SCALES", "CODE_NOISE", "JITTERS", "TABLES"]
 
 JITTERS = (0.0, 0.025, 0.05, 0.1, 0.2, 0.4)
 #: The class as easy to read as a latent, and harder, as it is in a picture.
 CLASS_SCALES = (1.0, 0.1)
+#: Small beside a coordinate of a code of nine at unit length, which is about a third.
+CODE_NOISE = 0.05
 
 
 def _table(name: str, title: str, rows: Mapping[str, Mapping[str, Any]]) -> Table:
@@ -38,6 +40,11 @@ TABLES = [
         "true-latents",
         "class accuracy and kernel R² with nearest neighbours",
         {views: {"views": views} for views in TRANSFORMATIONS},
+    ),
+    _table(
+        "noisy-latents",
+        "with noise on the code before the probes read it",
+        {views: {"views": views, "code_noise": CODE_NOISE} for views in TRANSFORMATIONS},
     ),
     _table(
         "jitter",
