@@ -26,7 +26,9 @@ batch_size = None  # pairs in their batches
 # %%
 from blockid.papers.content_style.experiments.latents import EXPERIMENT, LIVE
 from blockid.papers.content_style.figures import images as show
+from blockid.papers.content_style.images.claims import ceilings
 from blockid.papers.content_style.images.reading import batch_ends, by_seed, each_run
+from blockid.papers.content_style.images.true_latents import CODE_NOISE
 from blockid.report import notebook
 
 chapter = notebook.start(globals())
@@ -146,14 +148,14 @@ chapter.guard(
 # - **The lost height is the objective's choice.** New hues or new rotations leave the object where it was, so its height, $z$, is content. The paper scores it at {glue:text}`height_published:.2f` or less, and finds the loss under new hues inexplicable. With perfect perception it scores at most {glue:text}`height:.2f`, beside at least {glue:text}`sideways:.2f` for $x$. No fault of a network is needed to explain it.
 # - **The lost spotlight hue is not.** When the positions change, it is content, and perfect perception keeps it at {glue:text}`spot:.2f`. The paper has at most {glue:text}`spot_published:.2f`, and {glue:text}`spot_inner:.2f` one layer earlier. So its network did not read that hue, or its images hardly show it.
 # - **The lost rotations are undecided.** When positions and hues both change, perfect perception keeps the angle $\varphi$ at {glue:text}`turned:.2f`, and the paper's network at {glue:text}`turned_published:.2f`. But its intermediate layer has {glue:text}`turned_inner:.2f`, so that network saw the angle, and its last layer dropped it.
-# - **Perfect perception can also leak.** In the last row only the class is content, yet the background's hue scores {glue:text}`leaked:.2f`, against the paper's {glue:text}`leaked_published:.2f`. The next section reproduces such a leak, and finds its source.
+# - **Perfect perception can also leak.** In the last row only the class is content, yet the background's hue scores {glue:text}`leaked:.2f`, against the paper's {glue:text}`leaked_published:.2f`. The next section finds its source.
 #
 # ## A score is blind to scale
 #
 # A probe can magnify. If a trace of a factor is left in the code, however faint, and nothing else of that size hides it, the factor scores well. The loss hardly notices such a trace, so training is slow to remove it. To see whether the leak is of that kind, we redraw all ten latents in the loop above. Then we scale the code to unit length, as the loss does, and add a little noise before the probe reads it.
 
 # %%
-noise = 0.05
+noise = CODE_NOISE
 leaky = F.normalize(train(list(range(len(FACTORS)))))
 label = classes[stored:]
 readings = {
@@ -185,6 +187,40 @@ chapter.guard(
 # The code is all but seven points, one for each class: only {glue:text}`within:.3%` of its variance lies within the classes. Yet the latents score {glue:text}`excess:.2f` more from it, on average, than from the class alone. Noise with a standard deviation of {glue:text}`noise:.2f` cuts that lead to {glue:text}`left:z.2f`. The same noise leaves the object's $x$ at {glue:text}`control:.2f` in the code for new rotations, where it is content.
 #
 # So here the objective has all but removed the style, and the probe recovers it from what is left. Identifiability is about information, so the probe is right to count it. But no $R^2$ in this book says how much of a code a factor takes up.
+#
+# Which of our four findings rest on such traces? We repeat the package's runs, and score them through the same noise.
+
+# %% mystnb={"image": {"alt": "Three heat maps for the seven latent transformations: scores with noise, without it, and their difference. With noise the last row keeps only the class and what it predicts, and the height is zero in every row. The class, and the hues of spotlight and background under new positions, stay dark."}, "figure": {"caption": "Noise removes the leaked style and what was left of the height. It spares the class, and the spotlight's hue under new positions. True latents; means of three seeds.", "name": "fig-true-latents-noise"}}
+noisy = chapter.load("content-style/noisy-latents")
+grids = {"with noise": noisy.grid(), "without": perfect.grid()}
+chapter.figure(show.side_by_side(grids), records=[noisy, perfect])
+
+# %% tags=["hide-output"]
+chapter.table("content-style/noisy-latents")
+
+# %% tags=["remove-input"]
+noisy_leak = (noisy.grid() - ceilings()).max(axis=None)
+noisy_height = by_seed(noisy, ["lt:hues", "lt:rotations"], "object_z").max()
+noisy_spot = by_seed(noisy, ["lt:positions", "lt:rotations+positions"], "spotlight_hue").min()
+noisy_turned = by_seed(noisy, ["lt:positions+hues"], "rotation_phi")
+class_turned = ceilings().loc["lt:rotations", "rotation_phi"]
+chapter.glue(noisy_leak=noisy_leak, noisy_height=noisy_height, noisy_spot=noisy_spot)
+chapter.glue(faintest=noisy_turned.min(), firmest=noisy_turned.max(), class_turned=class_turned)
+chapter.guard(
+    {
+        "Noise removes the leaked style.": noisy_leak < 0.05,
+        "It removes what was left of the height.": noisy_height < 0.05,
+        "It spares the class and the spotlight's hue.": (
+            min(noisy.grid()["class"].min(), noisy_spot) > 0.8
+        ),
+        "The angle is a trace in some seeds, but not in all.": (
+            noisy_turned.min() < class_turned + 0.1 and noisy_turned.max() > class_turned + 0.25
+        ),
+    }
+)
+
+# %% [markdown]
+# The leak goes: no changed latent now averages more than {glue:text}`noisy_leak:z.2f` above its {term}`ceiling`. What was left of the height goes too, to at most {glue:text}`noisy_height:z.2f`. The spotlight's hue is held in earnest, at {glue:text}`noisy_spot:.2f` or more. The angle $\varphi$ is less secure. Under new positions and hues it now scores from {glue:text}`faintest:.2f` to {glue:text}`firmest:.2f`, depending on the seed, and the class alone gives {glue:text}`class_turned:.2f`. So the objective may leave it no more than a trace, which is one more reason to call the paper's lost rotations undecided.
 #
 # ## Why the objective drops content
 #
