@@ -380,7 +380,7 @@ chapter.guard(
 #
 # Does that result come from our changes, or from training for longer? We run our recipe at three costs, and plain SimCLR at the upper two, where both see equally many views. The lowest also has a narrower network and smaller views. We count cost in pixels seen, since the same run's minutes vary severalfold between processors.
 
-# %% mystnb={"image": {"alt": "Three plots against the pixels seen, on a logarithmic axis, with a line for our recipe and one for plain SimCLR. In both, the error falls and the class rises with cost. Our recipe has lost most of the background's hue at every cost, and plain SimCLR still holds part of it at the highest."}, "figure": {"caption": "Both methods approach the paper's row as compute grows, and our recipe gets there sooner. Reduced runs under small crops with colour distortion. Each mark is one seed.", "name": "fig-views-ladder"}}
+# %% mystnb={"image": {"alt": "Three plots against the pixels seen, on a logarithmic axis, with a line for our recipe and one for plain SimCLR. In both, the class rises with cost. Our recipe's error falls to the middle cost and then stays level. It has lost most of the background's hue at every cost, and plain SimCLR still holds part of it at the highest."}, "figure": {"caption": "Both methods approach the paper's row as compute grows, and our recipe gets there sooner. Reduced runs under small crops with colour distortion. Each mark is one seed.", "name": "fig-views-ladder"}}
 chapter.figure(show.ladder(ladder), records=[ladder])
 
 # %% tags=["hide-output"]
@@ -401,10 +401,12 @@ chapter.glue(
     usual_minutes=usual["minutes"].median(),
     long_minutes=longest["minutes"].median(),
     usual_class=usual["class"].min(),
+    brief_class=brief["class"].mean(),
     long_error=longest["error"].mean(),
     long_rotation=turned[1],
     published_rotation=published.loc[hardest].filter(like="rotation").mean(),
-    plain_class_at_most=plain["class"].max(),
+    plain_class=plain["class"].mean(),
+    plain_background=plain["background_hue"].mean(),
     plain_long_class=plain_long["class"].mean(),
     plain_long_background=plain_long["background_hue"].mean(),
 )
@@ -412,14 +414,17 @@ gaps = (longest.mean(numeric_only=True) - published.loc[hardest]).abs().nlargest
 chapter.guard(
     {
         "Both methods approach the paper's row.": (
-            longest["error"].max() < usual["error"].min()
-            and usual["error"].max() < brief["error"].min()
+            usual["error"].max() < brief["error"].min()
             and plain_long["error"].max() < plain["error"].min()
         ),
         "Our recipe gets there sooner.": usual["error"].max() < plain_long["error"].min(),
-        "Plain SimCLR learns the class late, and keeps part of the hue.": (
-            plain["class"].max() < 0.8 < plain_long["class"].min()
-            and plain_long["background_hue"].min() > 0.25
+        "The long run gains in class, but not in mean error.": (
+            longest["class"].min() > usual["class"].max()
+            and abs(longest["error"].mean() - usual["error"].mean()) < 0.01
+        ),
+        "Plain SimCLR learns the class later, and keeps part of the hue.": (
+            plain["class"].max() < min(usual["class"].min(), plain_long["class"].min())
+            and min(plain["background_hue"].min(), plain_long["background_hue"].min()) > 0.25
         ),
         "The rotations are among the largest gaps.": gaps.index.str.contains("rotation").sum() > 1,
         "The long run adds little to them.": turned[1] < turned[0] + 0.05,
@@ -427,9 +432,9 @@ chapter.guard(
 )
 
 # %% [markdown]
-# Our recipe's mean error falls from {glue:text}`brief_error:.2f` after about {glue:text}`brief_minutes:.0f` core-minutes to {glue:text}`usual_error:.2f` after about {glue:text}`usual_minutes:.0f`, where every seed reads the class at {glue:text}`usual_class:.2f` or better. The long run, of {glue:text}`long_minutes:.0f` minutes, only brings it to {glue:text}`long_error:.2f`. Much of the rest lies in the rotations, which score {glue:text}`long_rotation:.2f` against the paper's {glue:text}`published_rotation:.2f`.
+# After about {glue:text}`brief_minutes:.0f` core-minutes our recipe has a mean error of {glue:text}`brief_error:.2f`, and reads the class at {glue:text}`brief_class:.2f`. After about {glue:text}`usual_minutes:.0f` the error is {glue:text}`usual_error:.2f`, and every seed reads the class at {glue:text}`usual_class:.2f` or better. The long run, of {glue:text}`long_minutes:.0f` minutes, improves the class further, but its error stays at {glue:text}`long_error:.2f`. Much of that lies in the rotations, which score {glue:text}`long_rotation:.2f` against the paper's {glue:text}`published_rotation:.2f`. So compute on this scale does not close that gap.
 #
-# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class_at_most:.2f` or less. Its one long run reaches {glue:text}`plain_long_class:.2f`, so there more compute alone sufficed for the class. But that run still holds the hue at {glue:text}`plain_long_background:.2f`. Room is not lacking, since our recipe drops the hue from a code of the same size. Our guess is that a factor which takes a coordinate early is slow to give it up. The paper's ResNet-18 does not always drop this hue either. It keeps it when turns are added, and in this very row under {doc}`Barlow Twins <barlow_twins>` at the usual weight.
+# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class:.2f`, and holds the background's hue at {glue:text}`plain_background:.2f`. Its one long run reaches {glue:text}`plain_long_class:.2f`, so there more compute alone sufficed for the class. But that run still holds the hue at {glue:text}`plain_long_background:.2f`. Room is not lacking, since our recipe drops the hue from a code of the same size. Our guess is that a factor which takes a coordinate early is slow to give it up. The paper's ResNet-18 does not always drop this hue either. It keeps it when turns are added, and in this very row under {doc}`Barlow Twins <barlow_twins>` at the usual weight.
 #
 # ## What `laptop` changes, and what helps
 #
@@ -447,29 +452,30 @@ remedies = chapter.load("content-style/remedies")
 chapter.table("content-style/remedies")
 
 # %% tags=["remove-input"]
+undone = ["two views", "no cold start", "no grey start", "plain stem"]
 recipe_class = by_seed(remedies, ["the recipe"], "class").min()
-warm_class = by_seed(remedies, ["no cold start"], "class").max()
+undone_class = by_seed(remedies, undone, "class").min()
 coloured_background = by_seed(remedies, ["no grey start"], "background_hue").min()
-coloured_class = by_seed(remedies, ["no grey start"], "class").min()
-minor = ["two views", "plain stem"]
-minor_class = by_seed(remedies, minor, "class").min()
-chapter.glue(recipe_class=recipe_class, warm_class=warm_class, minor_class=minor_class)
-chapter.glue(coloured_background=coloured_background, coloured_class=coloured_class)
+grey_background = by_seed(remedies, [row for row in undone if "grey" not in row], "background_hue")
+angles = remedies.grid().filter(like="rotation").mean(axis=1)
+chapter.glue(recipe_class=recipe_class, undone_class=undone_class)
+chapter.glue(coloured_background=coloured_background)
+chapter.glue(cold_angles=angles["the recipe"], warm_angles=angles["no cold start"])
 chapter.guard(
     {
-        "Only the grey start is needed to remove the hue.": coloured_background > 0.5
-        and by_seed(remedies, [*minor, "no cold start"], "background_hue").max() < 0.1,
-        "The class is learned without it.": coloured_class > 0.8,
-        "The cold start helps the class.": warm_class < recipe_class - 0.02,
-        "The views and the stem matter little.": minor_class > recipe_class - 0.05,
-        "No single change explains plain SimCLR's class.": (
-            min(warm_class, coloured_class, minor_class) > plain["class"].max() + 0.05
+        "Only the grey start is needed to remove the hue.": (
+            coloured_background > 0.5 and grey_background.max() < 0.1
+        ),
+        "The class needs no single change.": undone_class > recipe_class - 0.05,
+        "Undoing all four costs more than undoing any one.": plain["class"].max() < undone_class,
+        "The cold start does most for the rotations.": (
+            angles.idxmin() == "no cold start" and angles.min() < angles["the recipe"] - 0.04
         ),
     }
 )
 
 # %% [markdown]
-# The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more, although the class is still read at {glue:text}`coloured_class:.2f`. So half of our agreement with the headline rests on an aid that the paper lacks. With the whole recipe no seed reads the class below {glue:text}`recipe_class:.2f`, and without the cold start none reads it above {glue:text}`warm_class:.2f`. Without either of the other two it is still {glue:text}`minor_class:.2f` or more. No single change explains how far plain SimCLR, which undoes all four, falls behind.
+# The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more. So half of our agreement with the headline rests on an aid that the paper lacks. The other half, the class, needs no single change. With the whole recipe every seed reads it at {glue:text}`recipe_class:.2f` or better, and with any one change undone at {glue:text}`undone_class:.2f` or better. Plain SimCLR undoes all four, and falls further behind. The cold start does most for the rotations, which average {glue:text}`cold_angles:.2f` with it and {glue:text}`warm_angles:.2f` without.
 #
 # Does colour distortion *alone* also need the grey start to discard hue? These brief runs have none of the four changes, and their Barlow Twins keeps its usual weight throughout.
 
