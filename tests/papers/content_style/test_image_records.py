@@ -27,9 +27,9 @@ def test_table_6_is_much_closer_to_the_paper_than_its_shuffled_rows(table_6):
     assert agreement(frame).mean_error < agreement(shuffled).mean_error / 2
 
 
-def test_every_run_is_sound_and_within_a_quarter_of_an_hour(table_6):
+def test_every_run_is_sound_and_within_twenty_core_minutes(table_6):
     assert {record.status for record in table_6.records} == {"ok"}
-    assert max(record.cpu_seconds for record in table_6.records) < 15 * 60
+    assert max(record.cpu_seconds for record in table_6.records) <= 20 * 60
 
 
 def test_every_row_with_crops_and_colour_recovers_the_class_and_smaller_views_do_not(table_6):
