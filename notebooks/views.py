@@ -11,7 +11,7 @@
 #
 # **Which factors of a scene does contrastive learning keep?** The few that are most stable between its two views and easiest for the network to read. We compare {term}`latent transformations <latent transformation>` with image {term}`augmentations <augmentation>`. {glue:text}`answer` {glue:text}`together` Our small network's scores lie {glue:text}`error:.2f` from the paper's on average, and an untrained one's {glue:text}`untrained_error:.2f`. Of {glue:text}`cells:` cells, {glue:text}`far:` are off by over 0.3. Of the paper's conclusions that we test, {glue:text}`tally:`.
 #
-# This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`. Those runs are reduced, and wherever colours are distorted they have a {term}`grey start`, an aid that the paper lacks.
+# This is section 5.2 and the first part of appendix C.2 of {cite:t}`vonkugelgen2021`. Read {doc}`causal3dident` first. The notebook trains five tiny encoders and reads its tables from {term}`records <record>`. Those runs are reduced, and wherever colours are distorted they have a {term}`grey start`, an aid that the paper lacks. {glue:text}`without_aid`
 
 # %% tags=["parameters"]
 profile = "laptop"  # smoke, laptop or paper
@@ -340,47 +340,57 @@ chapter.guard(
 #
 # Small crops with colour distortion give the paper's headline: its code holds the class at {glue:text}`hard_class_published:.2f` and the background's hue at {glue:text}`hard_background_published:.2f`. Ours has {glue:text}`hard_class:.2f` and {glue:text}`hard_background:.2f`. This is the hardest row for a short run. Distortion only blurs the background's hue, so that hue offers a quick, partial way to find partners. The class pays off only once the network can see shapes.
 #
-# Our runs train the paper's objective alone, but reach the paper's settings only after two changes of ours. The temperature starts low. And for the first {glue:text}`grey_share:.0%` of a run, colour distortion turns *every* view grey, where the paper's does so for one in five. That {term}`grey start` works directly against hue, and we chose it by this row, on validation images. So our runs show that the paper's result can be reached and then stays, and not that any training finds it.
+# Our runs train the paper's objective alone, but reach the paper's settings only after two changes of ours. The temperature starts low. And for the first {glue:text}`grey_share:.0%` of a run, colour distortion turns *every* view grey, where the paper's does so for one in five. That {term}`grey start` works directly against hue, and we chose it by this row, on validation images. So the runs of our tables cannot show that SimCLR finds this result without help. That takes a longer run.
 #
 # The figure follows two runs of {glue:text}`long_steps:,.0f` steps on larger renders, where those of the tables take {glue:text}`usual_steps:,.0f`. One has our recipe. The other is *plain SimCLR*: two views, ordinary first layers, and the paper's temperature and colour distortion from the first step. It keeps our network's size and our optimiser.
 
-# %% mystnb={"image": {"alt": "Two plots of the class, three hues, one position and one rotation against the training step. With our recipe the class wanders while views are grey, then jumps to nearly one as background hue falls to zero. With plain SimCLR background hue is high from the start and falls slowly, while the class climbs past it."}, "figure": {"caption": "Plain SimCLR learns the background's hue first and the class later. Our recipe has dropped that hue soon after coloured views begin. Before then it is scored on coloured images that it has never trained on. One reduced run of each, under small crops with colour distortion.", "name": "fig-views-long-run"}}
+# %% mystnb={"image": {"alt": "Two plots of the class, three hues, one position and one rotation against the training step. With our recipe the class wanders while views are grey, then jumps to nearly one as background hue falls to zero. With plain SimCLR background hue starts high and falls to zero early in the run, while the class climbs towards one."}, "figure": {"caption": "Both runs end with the class and without the background's hue. Plain SimCLR holds that hue at first, and gives it up unaided. While our recipe's views are grey, it is scored on coloured images that it has never trained on. One reduced run of each, under small crops with colour distortion.", "name": "fig-views-long-run"}}
 ladder = chapter.load("content-style/ladder")
 chapter.figure(show.during_training(ladder), records=[ladder])
 
 # %% tags=["remove-cell"]
 planned = {job.row: job.config for job in ladder.table.plan(chapter.profile)}
 longer, usual_run = planned["our recipe, long"], planned["our recipe, laptop"]
-reached = {name: ladder.mean("our recipe, long", name) for name in ("class", "background_hue")}
+ramped, unramped = (curves(ladder, f"{method}, long") for method in ("our recipe", "plain SimCLR"))
+ends = ladder.grid().reindex(["our recipe, long", "plain SimCLR, long"])
+isolated = (ends["class"] > 0.95) & (ends["background_hue"] < 0.1)
+hue = unramped["background_hue"]
 chapter.glue(
     long_steps=longer.steps,
     grey_share=longer.grey_until,
     usual_steps=usual_run.steps,
-    long_class=reached["class"],
-    long_background=reached["background_hue"],
+    long_class=ends.loc["our recipe, long", "class"],
+    long_background=ends.loc["our recipe, long", "background_hue"],
+    plain_long_class=ends.loc["plain SimCLR, long", "class"],
+    plain_long_background=ends.loc["plain SimCLR, long", "background_hue"],
+    early_background=hue.head(1).max(),
+    dropped_step=hue.index[hue[::-1].cummax()[::-1] < 0.1].min(),
+    without_aid=chapter.sentence(
+        "One much longer run reaches the paper's headline result without it.",
+        isolated["plain SimCLR, long"],
+    ),
 )
 
 # %% tags=["remove-input"]
-isolated = reached["class"] > 0.95 and reached["background_hue"] < 0.1
-ramped, unramped = (curves(ladder, f"{method}, long") for method in ("our recipe", "plain SimCLR"))
-lead = unramped["background_hue"] - unramped["class"]
 coloured = ramped[ramped.index > (longer.grey_until + 0.1) * longer.steps]
 chapter.guard(
     {
-        "The long run keeps the class and drops the background's hue.": isolated,
-        "It does so soon after coloured views begin.": coloured["background_hue"].max() < 0.1,
-        "Plain SimCLR learns the hue first.": lead.head(1).min() > 0 > lead.tail(1).max(),
+        "Both long runs keep the class and drop the background's hue.": isolated.all(),
+        "Ours does so once coloured views begin.": coloured["background_hue"].max() < 0.1,
+        "Plain SimCLR holds the hue at first, and drops it early.": (
+            hue.head(1).max() > 0.5 and hue[hue.index >= usual_run.steps].max() < 0.1
+        ),
     }
 )
 
 # %% [markdown]
-# Our recipe's long run ends with the class at {glue:text}`long_class:.2f` and the background's hue at {glue:text}`long_background:.2f`.
+# Our recipe's long run ends with the class at {glue:text}`long_class:.2f` and the background's hue at {glue:text}`long_background:.2f`. Plain SimCLR ends at {glue:text}`plain_long_class:.2f` and {glue:text}`plain_long_background:.2f`. It holds the hue at {glue:text}`early_background:.2f` when first scored, and has lost it for good by step {glue:text}`dropped_step:,.0f`. So in this one seed, SimCLR finds the paper's headline result with neither a grey start nor a low first temperature.
 #
 # ### What compute buys
 #
-# Does that result come from our changes, or from training for longer? We run our recipe at three costs, and plain SimCLR at the upper two, where both see equally many views. The lowest also has a narrower network and smaller views. We count cost in pixels seen, since the same run's minutes vary severalfold between processors.
+# What do our changes buy, if plain SimCLR ends in the same place? We run our recipe at three costs, and plain SimCLR at the upper two, where both see equally many views. The lowest also has a narrower network and smaller views. We count cost in pixels seen, since the same run's minutes vary severalfold between processors.
 
-# %% mystnb={"image": {"alt": "Three plots against the pixels seen, on a logarithmic axis, with a line for our recipe and one for plain SimCLR. In both, the class rises with cost. Our recipe's error falls to the middle cost and then stays level. It has lost most of the background's hue at every cost, and plain SimCLR still holds part of it at the highest."}, "figure": {"caption": "Both methods approach the paper's row as compute grows, and our recipe gets there sooner. Reduced runs under small crops with colour distortion. Each mark is one seed.", "name": "fig-views-ladder"}}
+# %% mystnb={"image": {"alt": "Three plots against the pixels seen, on a logarithmic axis, with a line for our recipe and one for plain SimCLR. In both, the class rises with cost. Our recipe's error falls to the middle cost and then stays level. It has lost most of the background's hue at every cost. Plain SimCLR holds that hue at the middle cost, and meets our recipe in all three plots at the highest."}, "figure": {"caption": "Both methods approach the paper's row as compute grows, and our recipe gets there sooner. Reduced runs under small crops with colour distortion. Each mark is one seed.", "name": "fig-views-ladder"}}
 chapter.figure(show.ladder(ladder), records=[ladder])
 
 # %% tags=["hide-output"]
@@ -407,8 +417,9 @@ chapter.glue(
     published_rotation=published.loc[hardest].filter(like="rotation").mean(),
     plain_class=plain["class"].mean(),
     plain_background=plain["background_hue"].mean(),
-    plain_long_class=plain_long["class"].mean(),
-    plain_long_background=plain_long["background_hue"].mean(),
+    plain_error=plain["error"].mean(),
+    plain_long_error=plain_long["error"].mean(),
+    cost_ratio=plain_long["pixels"].mean() / usual["pixels"].mean(),
 )
 gaps = (longest.mean(numeric_only=True) - published.loc[hardest]).abs().nlargest(3)
 chapter.guard(
@@ -417,14 +428,16 @@ chapter.guard(
             usual["error"].max() < brief["error"].min()
             and plain_long["error"].max() < plain["error"].min()
         ),
-        "Our recipe gets there sooner.": usual["error"].max() < plain_long["error"].min(),
+        "Our recipe gets there sooner.": usual["error"].max() < plain["error"].min() - 0.05,
+        "Plain SimCLR's long run is about as close as our recipe's usual one.": (
+            abs(plain_long["error"].mean() - usual["error"].mean()) < 0.02
+        ),
         "The long run gains in class, but not in mean error.": (
             longest["class"].min() > usual["class"].max()
             and abs(longest["error"].mean() - usual["error"].mean()) < 0.01
         ),
-        "Plain SimCLR learns the class later, and keeps part of the hue.": (
-            plain["class"].max() < min(usual["class"].min(), plain_long["class"].min())
-            and min(plain["background_hue"].min(), plain_long["background_hue"].min()) > 0.25
+        "At the middle cost plain SimCLR has less of the class, and keeps the hue.": (
+            plain["class"].max() < usual["class"].min() and plain["background_hue"].min() > 0.5
         ),
         "The rotations are among the largest gaps.": gaps.index.str.contains("rotation").sum() > 1,
         "The long run adds little to them.": turned[1] < turned[0] + 0.05,
@@ -434,7 +447,9 @@ chapter.guard(
 # %% [markdown]
 # After about {glue:text}`brief_minutes:.0f` core-minutes our recipe has a mean error of {glue:text}`brief_error:.2f`, and reads the class at {glue:text}`brief_class:.2f`. After about {glue:text}`usual_minutes:.0f` the error is {glue:text}`usual_error:.2f`, and every seed reads the class at {glue:text}`usual_class:.2f` or better. The long run, of {glue:text}`long_minutes:.0f` minutes, improves the class further, but its error stays at {glue:text}`long_error:.2f`. Much of that lies in the rotations, which score {glue:text}`long_rotation:.2f` against the paper's {glue:text}`published_rotation:.2f`. So compute on this scale does not close that gap.
 #
-# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class:.2f`, and holds the background's hue at {glue:text}`plain_background:.2f`. Its one long run reaches {glue:text}`plain_long_class:.2f`, so there more compute alone sufficed for the class. But that run still holds the hue at {glue:text}`plain_long_background:.2f`. Room is not lacking, since our recipe drops the hue from a code of the same size. Our guess is that a factor which takes a coordinate early is slow to give it up. The paper's ResNet-18 does not always drop this hue either. It keeps it when turns are added, and in this very row under {doc}`Barlow Twins <barlow_twins>` at the usual weight.
+# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class:.2f`, and holds the background's hue at {glue:text}`plain_background:.2f`. Its error is {glue:text}`plain_error:.2f`. Its long run sees {glue:text}`cost_ratio:.0f` times as many pixels and comes to {glue:text}`plain_long_error:.2f`, about where our recipe is at the middle cost. So in this row our changes save compute, and lead to much the same scores. We tried no cost in between, so the saving may be smaller than that factor.
+#
+# The number of steps alone does not explain why the long run drops the hue, since it does so within as many steps as the shorter runs take in all. It also has larger views, and its learning rate falls later. We have not separated these. The paper's ResNet-18 does not always drop this hue either. It keeps it when turns are added, and in this very row under {doc}`Barlow Twins <barlow_twins>` at the usual weight.
 #
 # ## What `laptop` changes, and what helps
 #
@@ -475,7 +490,7 @@ chapter.guard(
 )
 
 # %% [markdown]
-# The grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more. So half of our agreement with the headline rests on an aid that the paper lacks. The other half, the class, needs no single change. With the whole recipe every seed reads it at {glue:text}`recipe_class:.2f` or better, and with any one change undone at {glue:text}`undone_class:.2f` or better. Plain SimCLR undoes all four, and falls further behind. The cold start does most for the rotations, which average {glue:text}`cold_angles:.2f` with it and {glue:text}`warm_angles:.2f` without.
+# At this cost the grey start is what removes the background's hue. Without it that hue stays at {glue:text}`coloured_background:.2f` or more. So in our tables, half of the agreement with the headline rests on an aid that the paper lacks. The other half, the class, needs no single change. With the whole recipe every seed reads it at {glue:text}`recipe_class:.2f` or better, and with any one change undone at {glue:text}`undone_class:.2f` or better. Plain SimCLR undoes all four, and falls further behind. The cold start does most for the rotations, which average {glue:text}`cold_angles:.2f` with it and {glue:text}`warm_angles:.2f` without.
 #
 # Does colour distortion *alone* also need the grey start to discard hue? These brief runs have none of the four changes, and their Barlow Twins keeps its usual weight throughout.
 
@@ -491,7 +506,7 @@ chapter.guard({"Colour distortion alone needs no aid.": unaided_hue < image_clai
 # %% [markdown]
 # It does not: under SimCLR no hue scores over {glue:text}`unaided_hue:.2f` in any seed. Without crops the object's position is an easy clue, and the network takes that.
 #
-# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide, with {glue:text}`more_steps:.0%` more steps, reach only {glue:text}`smaller_class:.2f`. The rotations score about the same at either size.
+# Of the rows with crops and colour distortion, the recipe reads the class worst where turns join large crops: at {glue:text}`weak_class:.2f`, against the paper's {glue:text}`weak_published:.2f`. We chose the size of the views by this row, on validation images. Views two thirds as wide, with {glue:text}`more_steps:.0%` more steps, reach {glue:text}`smaller_class:.2f`. The rotations score about the same at either size.
 
 # %%
 larger = chapter.load("content-style/larger-views")
@@ -510,7 +525,10 @@ cropped = ours.filter(regex="crop.*colour", axis=0)["class"]
 chapter.guard(
     {
         "That row is the weakest of its kind.": cropped.min() == cropped[WEAKEST],
-        "Smaller views read its class worse.": smaller_class < larger.mean("the recipe", "class"),
+        "Smaller views read its class worse, in every seed.": (
+            by_seed(larger, ["smaller views"], "class").max()
+            < by_seed(larger, ["the recipe"], "class").min()
+        ),
         "They change the rotations little.": by_size.max() < by_size.min() + 0.05,
     }
 )

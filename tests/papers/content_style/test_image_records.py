@@ -6,7 +6,7 @@ from blockid.experiments.registry import get_table
 from blockid.papers.content_style.agreement import agreement
 from blockid.papers.content_style.figures.images import matching
 from blockid.papers.content_style.images.claims import TRANSFORMATIONS
-from blockid.papers.content_style.images.reading import rungs
+from blockid.papers.content_style.images.reading import by_seed, rungs
 from blockid.paths import project_root
 
 
@@ -32,10 +32,16 @@ def test_every_run_is_sound_and_within_twenty_core_minutes(table_6):
     assert max(record.cpu_seconds for record in table_6.records) <= 20 * 60
 
 
-def test_every_row_with_crops_and_colour_recovers_the_class_and_smaller_views_do_not(table_6):
+def test_every_row_with_crops_and_colour_recovers_the_class(table_6):
     accuracy = table_6.grid().filter(regex="crop.*colour", axis=0)["class"]
     assert len(accuracy) == 4 and accuracy.min() >= 0.8
-    assert load("larger-views").mean("smaller views", "class") < 0.8
+    assert table_6.grid().loc[["da:crop-large", "da:crop-small", "da:colour"], "class"].max() < 0.8
+
+
+def test_smaller_views_read_the_class_worse_in_every_seed():
+    sizes = load("larger-views")
+    smaller, usual = (by_seed(sizes, [row], "class") for row in ("smaller views", "the recipe"))
+    assert smaller.max() < usual.min()
 
 
 def test_neighbours_keep_the_class_and_exact_partners_lose_it(table_6):
@@ -68,6 +74,13 @@ def test_the_ladder_measures_each_run_against_the_published_row(table_6):
     assert runs.loc[("plain SimCLR", "laptop"), "class"].max() < 0.92
 
 
+def test_plain_simclr_reaches_the_headline_only_in_its_long_run():
+    scores = load("ladder").grid()
+    brief, long = scores.loc["plain SimCLR, laptop"], scores.loc["plain SimCLR, long"]
+    assert long["class"] >= 0.98 and long["background_hue"] < 0.1
+    assert brief["background_hue"] > 0.5
+
+
 def test_the_height_returns_with_a_lower_temperature_and_not_with_the_batch_alone():
     height = load("negatives").grid()["object_z"]
     assert height[height.index.str.endswith("τ=1")].max() < 0.5
@@ -86,3 +99,4 @@ def test_the_readme_quotes_these_records(table_6):
     assert f"accuracy {table_6.mean(hardest, 'class'):.2f} at `laptop`" in readme
     assert f"{load('long-run').mean(hardest, 'class'):.2f} in one run" in readme
     assert f"only {table_6.mean('da:rotation+crop-large+colour', 'class'):.2f}" in readme
+    assert f"reads the class, at {load('ladder').mean('plain SimCLR, long', 'class'):.2f}" in readme
