@@ -306,23 +306,31 @@ chapter.guard(
 #
 # The paper could not render a new image for every pair, so it took the nearest stored one. That moves the latents which should stay fixed, and the theory's assumption of identical content holds only roughly. The class is the exception, since neighbours are sought within it. Our renderer is fast enough to give every training image an exact partner, which shows what the approximation did.
 
-# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Exact partners keep more of the object's hue where it is shared."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs.", "name": "fig-views-matching"}}
+# %% mystnb={"image": {"alt": "Three heat maps for three latent transformations: scores with exact partners, with nearest neighbours, and their difference. The class is high with nearest neighbours and low with exact partners. Exact partners keep more of the object's hue under new positions, and of the spotlight's under new rotations."}, "figure": {"caption": "Exact partners lose the class, which nearest neighbours keep. Both sides are our reduced runs.", "name": "fig-views-matching"}}
 exact = chapter.load("content-style/exact-matching")
 chapter.figure(show.matching(exact, full), records=[exact, full])
 
 # %% tags=["remove-input"]
 exact_class = by_seed(exact, SINGLE, "class").max()
 nearest_class = by_seed(full, SINGLE, "class").min()
-exact_hue = by_seed(exact, ["lt:rotations"], "object_hue").min()
-nearest_hue = by_seed(full, ["lt:rotations"], "object_hue").max()
+gained = [(["lt:positions"], "object_hue"), (["lt:rotations"], "spotlight_hue")]
+exact_hue, exact_spot = (by_seed(exact, *cell).min() for cell in gained)
+nearest_hue, nearest_spot = (by_seed(full, *cell).max() for cell in gained)
 exact_height = by_seed(exact, ["lt:hues", "lt:rotations"], "object_z").max()
 chapter.glue(exact_class=exact_class, nearest_class=nearest_class, exact_height=exact_height)
 chapter.glue(exact_hue=exact_hue, nearest_hue=nearest_hue)
-under_hues = (exact.grid().reindex_like(ours) - ours).loc["lt:hues"]
+chapter.glue(exact_spot=exact_spot, nearest_spot=nearest_spot)
+gains = exact.grid().reindex_like(ours) - ours
+under_hues = gains.loc["lt:hues"]
 chapter.guard(
     {
         "Exact partners lose the class.": exact_class < 0.6 and nearest_class > 0.9,
-        "They keep more of a shared hue.": exact_hue > nearest_hue + 0.2,
+        "Where hues are shared, one of them gains in every seed.": (
+            exact_hue > nearest_hue + 0.2 and exact_spot > nearest_spot + 0.2
+        ),
+        "The spotlight's hue falls under new positions.": (
+            gains.loc["lt:positions", "spotlight_hue"] < -0.1
+        ),
         "Under new hues no factor gains, and x falls.": (
             under_hues.max() < 0.1 and under_hues["object_x"] < -0.2
         ),
@@ -331,9 +339,9 @@ chapter.guard(
 )
 
 # %% [markdown]
-# One might expect exact partners to do better. But in no seed does the class now score over {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Where hues are shared, they take its place: under new rotations the object's hue rises from {glue:text}`nearest_hue:.2f` to {glue:text}`exact_hue:.2f`. Equation {eq}`eq-views-second-order` suggests why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation seems to be what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
+# One might expect exact partners to do better. But in no seed does the class now score over {glue:text}`exact_class:.2f`, against at least {glue:text}`nearest_class:.2f` with neighbours. Where hues are shared, one of them gains. Under new positions the object's hue rises from {glue:text}`nearest_hue:.2f` to at least {glue:text}`exact_hue:.2f`, and under new rotations the spotlight's rises from {glue:text}`nearest_spot:.2f` to at least {glue:text}`exact_spot:.2f`. Equation {eq}`eq-views-second-order` suggests why. With exact partners all content is perfectly stable, so the easiest factors fill the code and nothing is left to gain. With neighbours the class alone is perfectly stable, so the loss prefers it. For our network, then, the approximation seems to be what makes a latent transformation keep the class. It may be so for the paper's too, which we have not tested.
 #
-# Two things weaken that reading. Under new hues no factor takes the place of the class, and the object's $x$ falls with it. And an image keeps one exact partner for the whole run, whereas its neighbour is drawn anew at every step. {doc}`true_latents` draws both kinds anew, and traces the curve between them. There, exact partners also bring back the object's height. On images they do not: where it is content, it scores at most {glue:text}`exact_height:.2f`.
+# Three things weaken that reading. Not every shared hue gains: under new positions the spotlight's falls. Under new hues no factor takes the place of the class, and the object's $x$ falls with it. And an image keeps one exact partner for the whole run, whereas its neighbour is drawn anew at every step. {doc}`true_latents` draws both kinds anew, and traces the curve between them. There, exact partners also bring back the object's height. On images they do not: where it is content, it scores at most {glue:text}`exact_height:.2f`.
 
 # %% [markdown]
 # ## Colour first, shape later
@@ -415,7 +423,8 @@ chapter.glue(
     long_error=longest["error"].mean(),
     long_rotation=turned[1],
     published_rotation=published.loc[hardest].filter(like="rotation").mean(),
-    plain_class=plain["class"].mean(),
+    plain_worst=plain["class"].min(),
+    plain_best=plain["class"].max(),
     plain_background=plain["background_hue"].mean(),
     plain_error=plain["error"].mean(),
     plain_long_error=plain_long["error"].mean(),
@@ -447,7 +456,7 @@ chapter.guard(
 # %% [markdown]
 # After about {glue:text}`brief_minutes:.0f` core-minutes our recipe has a mean error of {glue:text}`brief_error:.2f`, and reads the class at {glue:text}`brief_class:.2f`. After about {glue:text}`usual_minutes:.0f` the error is {glue:text}`usual_error:.2f`, and every seed reads the class at {glue:text}`usual_class:.2f` or better. The long run, of {glue:text}`long_minutes:.0f` minutes, improves the class further, but its error stays at {glue:text}`long_error:.2f`. Much of that lies in the rotations, which score {glue:text}`long_rotation:.2f` against the paper's {glue:text}`published_rotation:.2f`. So compute on this scale does not close that gap.
 #
-# At the middle cost plain SimCLR reads the class at {glue:text}`plain_class:.2f`, and holds the background's hue at {glue:text}`plain_background:.2f`. Its error is {glue:text}`plain_error:.2f`. Its long run sees {glue:text}`cost_ratio:.0f` times as many pixels and comes to {glue:text}`plain_long_error:.2f`, about where our recipe is at the middle cost. So in this row our changes save compute, and lead to much the same scores. We tried no cost in between, so the saving may be smaller than that factor.
+# At the middle cost plain SimCLR reads the class at {glue:text}`plain_worst:.2f` to {glue:text}`plain_best:.2f`, depending on the seed, and holds the background's hue at {glue:text}`plain_background:.2f`. Its error is {glue:text}`plain_error:.2f`. Its long run sees {glue:text}`cost_ratio:.0f` times as many pixels and comes to {glue:text}`plain_long_error:.2f`, about where our recipe is at the middle cost. So in this row our changes save compute, and lead to much the same scores. We tried no cost in between, so the saving may be smaller than that factor.
 #
 # The number of steps alone does not explain why the long run drops the hue, since it does so within as many steps as the shorter runs take in all. It also has larger views, and its learning rate falls later. We have not separated these. The paper's ResNet-18 does not always drop this hue either. It keeps it when turns are added, and in this very row under {doc}`Barlow Twins <barlow_twins>` at the usual weight.
 #
