@@ -57,7 +57,7 @@ _IMPLEMENTATION = [
     ),
     Claim(
         "The autoencoders are most robust with a code of 20 dimensions.",
-        ("mechanisms/search",),
+        ("mechanisms/sizes",),
         "least lead in accuracy under shift over 10, 30 or 50 dimensions",
         _lead_of_size_20,
         at_least=0,

@@ -31,6 +31,7 @@ _TITLES = {
     "ablation": "The paper's appendix C.1: the prior with and without its zeros",
     "variety": "How varied the generated digits are, by prior",
     "search": "Choosing the baselines' settings",
+    "sizes": "The baselines with smaller and larger codes",
     "length": "Whether the baselines have stopped improving",
     "clusters": "How well the mechanisms match the classes",
     "paper-run": "The paper's own training, run to the end",

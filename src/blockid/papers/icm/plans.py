@@ -27,6 +27,7 @@ __all__ = [
     "search_jobs",
     "separation_jobs",
     "shift_jobs",
+    "size_jobs",
     "warm_start_jobs",
 ]
 
@@ -229,12 +230,13 @@ def separation_jobs(profile: str) -> list[Job]:
 
 
 def count_jobs(profile: str) -> list[Job]:
-    """Appendix B.4: fewer and more mechanisms than the profile's, at one seed."""
+    """Appendix B.4: fewer and more mechanisms than the profile's, at two seeds."""
     usual = icm.EXPERIMENT.configure(profile).mechanisms
     jobs = []
-    for count in (2, usual) if profile == "smoke" else (5, 10, usual, 20):
-        changes = {} if count == usual else {"mechanisms": count, "shifts": ()}
-        jobs.append(_job(profile, "icm", str(count), **changes))
+    for seed in _seeds(profile)[:2]:
+        for count in (2, usual) if profile == "smoke" else (5, 10, usual, 20):
+            changes = {} if count == usual else {"mechanisms": count, "shifts": ()}
+            jobs.append(_job(profile, "icm", str(count), seed=seed, **changes))
     return jobs
 
 
@@ -296,6 +298,21 @@ def search_jobs(profile: str) -> list[Job]:
                 changes = short | {"beta": beta, "latent_size": size}
                 jobs.append(_development(profile, method, row, dataset, **changes))
     return jobs
+
+
+def size_jobs(profile: str) -> list[Job]:
+    """The search's runs at each chosen β, and again with a second seed that chooses nothing."""
+
+    def at_chosen_beta(config: Any) -> bool:
+        used = vae.EXPERIMENT.configure(profile, dataset=config.dataset, method=config.method)
+        return bool(config.beta == used.beta)
+
+    return [
+        job._replace(config=job.config.replace(seed=DEVELOPMENT_SEED + seed))
+        for seed in _seeds(profile)[:2]
+        for job in search_jobs(profile)
+        if at_chosen_beta(job.config)
+    ]
 
 
 def length_jobs(profile: str) -> list[Job]:

@@ -189,6 +189,13 @@ TABLES = [
         f"These take a quarter of the usual steps. {_FROZEN}",
     ),
     _table(
+        "sizes",
+        "The baselines' validation accuracy, by the size of their code",
+        plans.size_jobs,
+        from_each(_search),
+        f"These take a quarter of the usual steps. {_FROZEN}",
+    ),
+    _table(
         "length",
         "The baselines' validation accuracy under shift, by the length of their training",
         plans.length_jobs,
