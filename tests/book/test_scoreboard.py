@@ -276,7 +276,9 @@ def test_the_readme_gives_the_rules_figures_beside_both_baselines():
     assert len(found) == 3
     for name, one in found.items():
         assert f"| {name} | {one.mean_error:.2f} | {one.far} of {one.cells} |" in readme
-    assert ("does not meet that rule" in readme) == (not found["ours"].holds)
+    assert ("Our cells are close enough" in readme) == found["ours"].holds
+    (line,) = (x for x in lines() if x.paper == "content-style" and x.item.startswith("Table 6:"))
+    assert ("does not meet that rule" in readme) == (line.status != "holds")
 
 
 def test_the_readme_says_of_icm_what_its_records_do():
