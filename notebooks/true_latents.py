@@ -26,7 +26,7 @@ batch_size = None  # pairs in their batches
 # %%
 from blockid.papers.content_style.experiments.latents import EXPERIMENT, LIVE
 from blockid.papers.content_style.figures import images as show
-from blockid.papers.content_style.images.claims import ceilings
+from blockid.papers.content_style.images.claims import TRANSFORMATIONS, ceilings
 from blockid.papers.content_style.images.reading import batch_ends, by_seed, each_run
 from blockid.papers.content_style.images.true_latents import CODE_NOISE
 from blockid.report import notebook
@@ -200,6 +200,7 @@ chapter.table("content-style/noisy-latents")
 
 # %% tags=["remove-input"]
 noisy_leak = (noisy.grid() - ceilings()).max(axis=None)
+noisy_class = by_seed(noisy, TRANSFORMATIONS, "class").min()
 noisy_height = by_seed(noisy, ["lt:hues", "lt:rotations"], "object_z").max()
 noisy_spot = by_seed(noisy, ["lt:positions", "lt:rotations+positions"], "spotlight_hue").min()
 noisy_turned = by_seed(noisy, ["lt:positions+hues"], "rotation_phi")
@@ -210,9 +211,7 @@ chapter.guard(
     {
         "Noise removes the leaked style.": noisy_leak < 0.05,
         "It removes what was left of the height.": noisy_height < 0.05,
-        "It spares the class and the spotlight's hue.": (
-            min(noisy.grid()["class"].min(), noisy_spot) > 0.8
-        ),
+        "It spares the class and the spotlight's hue.": min(noisy_class, noisy_spot) > 0.8,
         "The angle is a trace in some seeds, but not in all.": (
             noisy_turned.min() < class_turned + 0.1 and noisy_turned.max() > class_turned + 0.25
         ),

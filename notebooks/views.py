@@ -360,7 +360,7 @@ chapter.figure(show.during_training(ladder), records=[ladder])
 planned = {job.row: job.config for job in ladder.table.plan(chapter.profile)}
 longer, usual_run = planned["our recipe, long"], planned["our recipe, laptop"]
 ramped, unramped = (curves(ladder, f"{method}, long") for method in ("our recipe", "plain SimCLR"))
-ends = ladder.grid().reindex(["our recipe, long", "plain SimCLR, long"])
+ends = ladder.grid().reindex(["our recipe, long", "plain SimCLR, long"], columns=ours.columns)
 isolated = (ends["class"] > 0.95) & (ends["background_hue"] < 0.1)
 hue = unramped["background_hue"]
 chapter.glue(
@@ -481,7 +481,7 @@ recipe_class = by_seed(remedies, ["the recipe"], "class").min()
 undone_class = by_seed(remedies, undone, "class").min()
 coloured_background = by_seed(remedies, ["no grey start"], "background_hue").min()
 grey_background = by_seed(remedies, [row for row in undone if "grey" not in row], "background_hue")
-angles = remedies.grid().filter(like="rotation").mean(axis=1)
+angles = remedies.grid().reindex(["the recipe", *undone]).filter(like="rotation").mean(axis=1)
 chapter.glue(recipe_class=recipe_class, undone_class=undone_class)
 chapter.glue(coloured_background=coloured_background)
 chapter.glue(cold_angles=angles["the recipe"], warm_angles=angles["no cold start"])
@@ -493,7 +493,7 @@ chapter.guard(
         "The class needs no single change.": undone_class > recipe_class - 0.05,
         "Undoing all four costs more than undoing any one.": plain["class"].max() < undone_class,
         "The cold start does most for the rotations.": (
-            angles.idxmin() == "no cold start" and angles.min() < angles["the recipe"] - 0.04
+            angles["no cold start"] == angles.min() < angles["the recipe"] - 0.04
         ),
     }
 )

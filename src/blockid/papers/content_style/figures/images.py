@@ -78,6 +78,8 @@ def _heat_map(axes: Axes, grid: pd.DataFrame, title: str, signed: bool = False) 
 def side_by_side(grids: Mapping[str, pd.DataFrame]) -> Figure:
     """Two grids of scores and the first less the second, in hundredths."""
     (first_name, first), (second_name, second) = grids.items()
+    if first.empty:
+        return placeholder()
     height = 1.6 + 0.21 * len(first)
     figure, axes = plt.subplots(1, 3, figsize=(style.WIDTH + 1, height), sharey=True)
     _heat_map(axes[0], first, f"{first_name} (%)")
