@@ -329,22 +329,29 @@ chapter.guard(
 
 # %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With five, digits turn into other digits along most rows. With more, many rows keep their digit, though some still change."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, from random weights.", "name": "fig-mechanisms-count"}}
 count = chapter.load("mechanisms/count")
-chapter.figure(show.own_blocks({f"K = {row}": run for row, run in count.runs}), records=[count])
+first_seed = {f"K = {row}": run for row, run in count.runs if run.seed == 0}
+chapter.figure(show.own_blocks(first_seed), records=[count])
 
 # %%
 chapter.table("mechanisms/count")
 
 # %% tags=["remove-input"]
-purity = {k: count.mean(str(k), "purity") for k in (5, 10, 15, 20)}
+over_five = summaries.seed_leads(count, "purity", "10", "5")
+over_twenty = summaries.seed_leads(count, "purity", "15", "20")
+count_losses = summaries.seed_leads(count, "nmi", "10", "20")
+chapter.glue(count_losses=" and ".join(f"{loss:.2f}" for loss in count_losses))
 chapter.guard(
     {
-        "Five mechanisms are far too few.": purity[5] < min(purity[10], purity[15]) - 0.2,
-        "Twenty sort the digits worse than fifteen.": purity[20] < purity[15],
+        "Five mechanisms are far too few.": min(over_five, default=0) > 0.2,
+        "Twenty sort the digits worse than fifteen, in each seed.": min(over_twenty, default=0) > 0,
+        "The seeds disagree on whether twenty cost much.": (
+            0 < min(count_losses, default=0) < 0.05 < max(count_losses)
+        ),
     }
 )
 
 # %% [markdown]
-# Five mechanisms are plainly too few. But some rows change their digit at every $K$, and twenty mechanisms sort the digits worse than fifteen. That does not refute the advice: there is one seed, and all runs take the same steps, so each of twenty mechanisms is drawn less often.
+# Five mechanisms are plainly too few. But some rows change their digit at every $K$, and in each seed twenty mechanisms sort the digits worse than fifteen. From ten to twenty, the mutual information with the digit falls by {glue:text}`count_losses`, so the seeds disagree on whether the harm is large. That does not refute the advice: all runs take the same steps, so each of twenty mechanisms is drawn less often.
 #
 # Scores would not choose $K$ either. They need labels, and purity reaches one when every image has its own cluster. The paper's procedure needs no labels, but it rests on a judgement by eye.
 #

@@ -123,6 +123,18 @@ search = chapter.load("mechanisms/search")
 chapter.figure(show.search(search), records=[search])
 
 # %% [markdown]
+# The paper finds 20 dimensions best. We repeat the sizes with a second seed, which chooses nothing. In {glue:text}`other_size` of our {glue:text}`baselines` pairs of data set and baseline, one other size is better under shift in both seeds. It gains {glue:text}`size_gain:.2f` at most in its worse seed, so little turns on the choice.
+
+# %% about="the sizes of the code" tags=["hide-output"]
+chapter.table("mechanisms/sizes")
+
+# %% tags=["remove-cell"]
+gains = list(summaries.size_gains(chapter.load("mechanisms/sizes")).values())
+size_gain = max(gains, default=0)
+chapter.glue(other_size=sum(gain > 0 for gain in gains), baselines=len(gains), size_gain=size_gain)
+chapter.guard({"Another size can be better, but by little.": 0 < size_gain < 0.03})
+
+# %% [markdown]
 # Each baseline draws as many real images as ICM does. To see whether that is enough, we train each on MNIST for a quarter as long, and for twice as long. Doubling changes its validation accuracy under shift by {glue:text}`longer`, for the VAE, the β-VAE and Ada-GVAE. That is little, but as much as the point of accuracy that we count as a lead.
 
 # %% about="the lengths of training" tags=["hide-output"]

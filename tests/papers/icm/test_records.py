@@ -140,3 +140,24 @@ def test_the_gain_from_doubling_compares_each_baselines_two_longest_runs():
     ]
     length = Table("mechanisms/length", "", lambda _: [], lambda _: seen).load()
     assert summaries.doubling_gains(length) == pytest.approx([0.01, -0.1])
+
+
+def test_a_size_gains_only_what_its_worse_seed_does():
+    scores = {20: (0.5, 0.6), 10: (0.9, 0.55), 30: (0.53, 0.62)}
+    seen = [
+        Observation(row=f"vae, size {size}", column=f"mnist:{column}", seed=seed, value=value)
+        for size, values in scores.items()
+        for seed, value in enumerate(values)
+        for column in ("shifted", "in_range")
+    ]
+    sizes = Table("mechanisms/sizes", "", lambda _: [], lambda _: seen).load()
+    assert list(summaries.size_gains(sizes).values()) == pytest.approx([0.02])
+
+
+def test_the_sizes_repeat_the_search_at_its_chosen_beta_with_a_second_seed():
+    sizes, search = (BY_NAME[name].load("laptop") for name in ("sizes", "search"))
+    assert not sizes.missing and set(sizes.frame["seeds"]) == {2}
+    first = {record.key for record in sizes.records if record.seed == plans.DEVELOPMENT_SEED}
+    assert first < {record.key for record in search.records}
+    for config in (record.config for record in sizes.records):
+        assert config["beta"] == vae.CHOSEN[config["dataset"], config["method"]][0]

@@ -39,6 +39,7 @@ __all__ = [
     "scores",
     "seed_leads",
     "shared_effects",
+    "size_gains",
 ]
 
 #: The rows of the table ``mechanisms/warm-start``, by the names that the prose gives their cells.
@@ -168,6 +169,17 @@ def seed_leads(result: TableResult, column: str, first: str, second: str) -> lis
         for row in (first, second)
     )
     return [ours[seed] - theirs[seed] for seed in sorted(ours.keys() & theirs.keys())]
+
+
+def size_gains(sizes: TableResult) -> dict[tuple[str, str], float]:
+    """By data set and baseline, the most that another size gains over 20 in its worse seed."""
+    gains: dict[tuple[str, str], float] = {}
+    for row, column in dict.fromkeys((o.row, o.column) for o in sizes.observations):
+        baseline, _, size = row.rpartition(" ")
+        leads = seed_leads(sizes, column, row, f"{baseline} 20")
+        if column.endswith(":shifted") and size != "20" and leads:
+            gains[column, baseline] = max(min(leads), gains.get((column, baseline), -math.inf))
+    return gains
 
 
 def doubling_gains(length: TableResult) -> list[float]:
