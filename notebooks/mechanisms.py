@@ -329,14 +329,14 @@ chapter.guard(
 
 # %% mystnb={"image": {"alt": "Grids of generated digits with 5, 10, 15 and 20 rows. With five, digits turn into other digits along most rows. With more, many rows keep their digit, though some still change."}, "figure": {"caption": "With too few mechanisms, a mechanism's own block has to carry the identity of the digit. Each row is a traversal of that block. Seed 0, from random weights.", "name": "fig-mechanisms-count"}}
 count = chapter.load("mechanisms/count")
-first_seed = {f"K = {row}": run for row, run in count.runs if run.seed == 0}
+first_seed = {f"K = {row}": summaries.record_of(count, row) for row, _ in count.runs}
 chapter.figure(show.own_blocks(first_seed), records=[count])
 
 # %%
 chapter.table("mechanisms/count")
 
 # %% tags=["remove-input"]
-over_five = summaries.seed_leads(count, "purity", "10", "5")
+over_five = [x for k in ("10", "15") for x in summaries.seed_leads(count, "purity", k, "5")]
 over_twenty = summaries.seed_leads(count, "purity", "15", "20")
 count_losses = summaries.seed_leads(count, "nmi", "10", "20")
 chapter.glue(count_losses=" and ".join(f"{loss:.2f}" for loss in count_losses))
